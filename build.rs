@@ -19,14 +19,17 @@ fn content(path: &Path) -> Result<String, Box<dyn Error>> {
     if path.extension().is_some_and(|it| it == "tf") {
         return Ok(text);
     }
-    let table: toml::Table = text.parse().map_err(|error| format!("{}: {error}", path.display()))?;
+    let table: toml::Table =
+        text.parse().map_err(|error| format!("{}: {error}", path.display()))?;
     Ok(serde_json::to_string(&table)?)
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let rules = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("rules");
-    let mut code =
-        format!("pub(super) static POLICIES: &str = {:?};\n", content(&rules.join("managed-policies.toml"))?);
+    let mut code = format!(
+        "pub(super) static POLICIES: &str = {:?};\n",
+        content(&rules.join("managed-policies.toml"))?
+    );
     println!("cargo::rerun-if-changed=rules/managed-policies.toml");
     for (constant, folder) in [("CATALOG", "catalog"), ("OUTLINES", "modules")] {
         println!("cargo::rerun-if-changed=rules/{folder}");

@@ -63,7 +63,9 @@ impl Address {
 
     /// Whether the two are in different instances of one module. Terraform does not order those.
     pub fn is_in_sibling_instance(&self, other: &Address) -> bool {
-        let calls = |address: &Address| address.module.iter().map(|step| step.0.clone()).collect::<Vec<_>>();
+        let calls = |address: &Address| {
+            address.module.iter().map(|step| step.0.clone()).collect::<Vec<_>>()
+        };
         self.module != other.module && calls(self) == calls(other)
     }
 }
@@ -113,7 +115,9 @@ impl FromStr for Address {
     fn from_str(text: &str) -> Result<Self, String> {
         match Address::parse_prefix(text) {
             Some((address, "")) => Ok(address),
-            _ => Err(format!("`{text}` is not a resource address, such as module.app.aws_subnet.a[0]")),
+            _ => Err(format!(
+                "`{text}` is not a resource address, such as module.app.aws_subnet.a[0]"
+            )),
         }
     }
 }
@@ -162,7 +166,8 @@ fn key(text: &str) -> Option<(Key, &str)> {
                 'r' => '\r',
                 't' => '\t',
                 width @ ('u' | 'U') => {
-                    let digits: String = characters.by_ref().take(if width == 'u' { 4 } else { 8 }).collect();
+                    let digits: String =
+                        characters.by_ref().take(if width == 'u' { 4 } else { 8 }).collect();
                     char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?
                 }
                 other => other,

@@ -135,7 +135,11 @@ impl Finding {
         self.remedies.sort_by_key(|it| it.caution.is_none());
         let mut seen = FxHashSet::default();
         self.remedies.retain(|it| {
-            seen.insert((it.block.file.as_ref().map(|file| file.path.clone()), it.block.block.span, it.edit.clone()))
+            seen.insert((
+                it.block.file.as_ref().map(|file| file.path.clone()),
+                it.block.block.span,
+                it.edit.clone(),
+            ))
         });
     }
 

@@ -66,7 +66,9 @@ impl TryFrom<String> for Pattern {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let text = text.trim_start_matches("./").trim_matches('/');
-        let glob = GlobBuilder::new(if text == "." { "" } else { text }).literal_separator(true).build()?;
+        let glob = GlobBuilder::new(if text == "." { "" } else { text })
+            .literal_separator(true)
+            .build()?;
         Ok(Self(glob.compile_matcher()))
     }
 }
@@ -90,13 +92,16 @@ impl Settings {
             .chain([&self.extend_select, &self.ignore])
             .chain(self.per_path_ignores.iter().map(|it| &it.rules));
         let mut names = lists.flatten().chain(self.levels.keys()).chain(self.plan_levels.keys());
-        let fault =
-            names.find_map(|name| Some(at_line(self.file.as_ref()?, name.span().start, &complain(name.get_ref())?)));
+        let fault = names.find_map(|name| {
+            Some(at_line(self.file.as_ref()?, name.span().start, &complain(name.get_ref())?))
+        });
         fault.map_or(Ok(()), Err)
     }
 
     fn matches(&self, pattern: &Pattern, path: &Path) -> bool {
-        self.dir().and_then(|dir| path.strip_prefix(dir).ok()).is_some_and(|path| pattern.0.is_match(path))
+        self.dir()
+            .and_then(|dir| path.strip_prefix(dir).ok())
+            .is_some_and(|path| pattern.0.is_match(path))
     }
 
     /// Whether a pattern matches the path or a directory above it.
@@ -113,7 +118,9 @@ impl Settings {
     }
 
     pub fn ignores(&self, rule: &str, path: &Path) -> bool {
-        let names = |rules: &[RuleName]| rules.iter().any(|name| name.get_ref() == rule || name.get_ref() == "all");
+        let names = |rules: &[RuleName]| {
+            rules.iter().any(|name| name.get_ref() == rule || name.get_ref() == "all")
+        };
         self.per_path_ignores.iter().any(|it| names(&it.rules) && self.covers(&it.path, path))
     }
 
@@ -123,8 +130,10 @@ impl Settings {
 
     /// The paths under `roots` that match none of these directories.
     pub fn unmatched_roots<'s>(&'s self, dirs: &'s [PathBuf]) -> impl Iterator<Item = &'s str> {
-        let unmatched = self.roots.iter().filter(|root| !dirs.iter().any(|dir| self.matches(&root.path, dir)));
-        unmatched.map(|root| Some(root.path.0.glob().glob()).filter(|it| !it.is_empty()).unwrap_or("."))
+        let unmatched =
+            self.roots.iter().filter(|root| !dirs.iter().any(|dir| self.matches(&root.path, dir)));
+        unmatched
+            .map(|root| Some(root.path.0.glob().glob()).filter(|it| !it.is_empty()).unwrap_or("."))
     }
 
     pub fn is_library(&self, dir: &Path) -> bool {

@@ -16,7 +16,12 @@ pub(crate) struct MemoryFiles(pub BTreeMap<PathBuf, String>);
 impl MemoryFiles {
     /// Paths are relative to [`ROOT`].
     pub fn new(files: &[(&str, &str)]) -> Self {
-        Self(files.iter().map(|(path, text)| (Path::new(ROOT).join(path), (*text).to_owned())).collect())
+        Self(
+            files
+                .iter()
+                .map(|(path, text)| (Path::new(ROOT).join(path), (*text).to_owned()))
+                .collect(),
+        )
     }
 
     /// One text, in which a line `#- PATH` starts another file. The first is `main.tf`.
@@ -28,8 +33,11 @@ impl MemoryFiles {
     /// Calls `run` with an analysis in which every rule is on.
     pub fn with<T>(&self, run: impl FnOnce(&Analysis) -> T) -> T {
         let project = Project { base: ROOT.into(), ..Project::default() };
-        let selection =
-            Selection::new(&project, &Choice { extend_select: vec!["all".into()], ..Choice::default() }).unwrap();
+        let selection = Selection::new(
+            &project,
+            &Choice { extend_select: vec!["all".into()], ..Choice::default() },
+        )
+        .unwrap();
         let cache = ParseCache::default();
         run(&Analysis {
             project: &project,
@@ -52,12 +60,19 @@ impl Files for MemoryFiles {
     fn list(&self, dir: &Path) -> io::Result<Vec<Entry>> {
         let paths = self.0.keys().filter(|path| path.parent() == Some(dir));
         Ok(paths
-            .map(|path| Entry { name: path.file_name().unwrap().to_str().unwrap().to_owned(), path: path.clone() })
+            .map(|path| Entry {
+                name: path.file_name().unwrap().to_str().unwrap().to_owned(),
+                path: path.clone(),
+            })
             .collect())
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         let path = normalize(path);
-        if self.0.keys().any(|known| known.starts_with(&path)) { Ok(path) } else { Err(io::ErrorKind::NotFound.into()) }
+        if self.0.keys().any(|known| known.starts_with(&path)) {
+            Ok(path)
+        } else {
+            Err(io::ErrorKind::NotFound.into())
+        }
     }
 }

@@ -69,7 +69,8 @@ impl FromStr for Versions {
         text.split(',').try_fold(Versions::ANY, |all, term| {
             let term = term.trim();
             let (operator, rest) = term.split_at(term.find(|c| !"=!<>~".contains(c)).unwrap_or(0));
-            let invalid = || format!("`{text}` is not a version constraint, such as \">= 5.0, < 7.0\"");
+            let invalid =
+                || format!("`{text}` is not a version constraint, such as \">= 5.0, < 7.0\"");
             let (version, parts) = Version::read(rest).ok_or_else(invalid)?;
             let (oldest, newest) = match operator {
                 "" | "=" => (version, version),
@@ -95,7 +96,10 @@ impl TryFrom<String> for Versions {
 
 impl fmt::Display for Versions {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = self.newest.0.map(|part| if part == u32::MAX { "x".to_owned() } else { part.to_string() });
+        let parts = self
+            .newest
+            .0
+            .map(|part| if part == u32::MAX { "x".to_owned() } else { part.to_string() });
         out.write_str(&parts.join("."))
     }
 }

@@ -42,23 +42,31 @@ fn code(module: &str) -> Vec<(PathBuf, String)> {
         } else if !path.ends_with("tests.rs") {
             let text = fs::read_to_string(&path).unwrap();
             let lines = text.split("#[cfg(test)]\nmod tests").next().unwrap().lines();
-            files
-                .push((path, lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n")));
+            files.push((
+                path,
+                lines
+                    .filter(|line| !line.trim_start().starts_with("//"))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            ));
         }
     }
     files
 }
 
 fn imports(text: &str) -> impl Iterator<Item = &str> {
-    text.split("crate::").skip(1).map(|rest| rest.split(|it: char| !it.is_ascii_lowercase()).next().unwrap())
+    text.split("crate::")
+        .skip(1)
+        .map(|rest| rest.split(|it: char| !it.is_ascii_lowercase()).next().unwrap())
 }
 
 #[test]
 fn imports_run_downward_only() {
     for (rank, module) in ORDER.iter().enumerate() {
         for (path, text) in code(module) {
-            imports(&text)
-                .for_each(|import| assert!(ORDER[..=rank].contains(&import), "{} imports {import}", path.display()));
+            imports(&text).for_each(|import| {
+                assert!(ORDER[..=rank].contains(&import), "{} imports {import}", path.display())
+            });
         }
     }
 }
@@ -79,7 +87,9 @@ fn rules_see_only_the_model_and_name_no_resource_type() {
 
 #[test]
 fn the_core_touches_no_disk_and_no_environment() {
-    for (path, text) in ORDER.iter().take_while(|module| **module != "workspace").flat_map(|module| code(module)) {
+    for (path, text) in
+        ORDER.iter().take_while(|module| **module != "workspace").flat_map(|module| code(module))
+    {
         assert!(
             !["std::fs", "std::env", "std::process", "std::net::Tcp", ".exists()", ".is_dir()"]
                 .iter()

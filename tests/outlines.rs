@@ -28,7 +28,9 @@ fn in_project(path: &str) -> PathBuf {
 }
 
 fn outlines() -> Vec<Outline> {
-    toml::from_str::<Index>(&fs::read_to_string(in_project("rules/modules/index.toml")).unwrap()).unwrap().outlines
+    toml::from_str::<Index>(&fs::read_to_string(in_project("rules/modules/index.toml")).unwrap())
+        .unwrap()
+        .outlines
 }
 
 fn fixture(case: &str) -> String {
@@ -71,7 +73,9 @@ fn text(value: &Value) -> &str {
 /// Checks that a fixture has its marked findings, all `likely`, and no others, hidden or not.
 fn assert_as_marked(case: &str) -> Value {
     let source = fixture(case);
-    let mark = |(line, number): (&str, usize)| Some(format!("main.tf:{number} {}", line.split_once("# expect: ")?.1));
+    let mark = |(line, number): (&str, usize)| {
+        Some(format!("main.tf:{number} {}", line.split_once("# expect: ")?.1))
+    };
     let expected: BTreeSet<String> = source.lines().zip(1..).filter_map(mark).collect();
     let report = check(&[("main.tf", &source)]);
     let mut found = BTreeSet::new();
@@ -79,7 +83,11 @@ fn assert_as_marked(case: &str) -> Value {
         assert_eq!(finding["confidence"], "likely", "{case}: {finding}");
         let (path, line) = (text(&finding["location"]["path"]), &finding["location"]["line"]);
         for resource in items(&finding["resources"]) {
-            found.insert(format!("{path}:{line} {} {}", text(&finding["rule"]), text(&resource["address"])));
+            found.insert(format!(
+                "{path}:{line} {} {}",
+                text(&finding["rule"]),
+                text(&resource["address"])
+            ));
         }
     }
     assert_eq!(found, expected, "{case}");
@@ -135,7 +143,9 @@ fn services_hold_the_subnets_of_a_vpc_module() {
     let mut links = BTreeSet::new();
     for finding in items(&report["findings"]) {
         let subnet = text(&finding["resources"][0]["address"]);
-        links.extend(items(&finding["related"]).iter().map(|holder| (subnet, text(&holder["address"]))));
+        links.extend(
+            items(&finding["related"]).iter().map(|holder| (subnet, text(&holder["address"]))),
+        );
     }
     let expected = [
         ("module.vpc.aws_subnet.database", "module.db.module.db_instance.aws_db_instance.this"),
@@ -153,14 +163,19 @@ fn create_before_destroy_spreads_to_the_inputs() {
     let source = fixture("create-first");
     assert_eq!(check_with(&flags, &[("main.tf", &source)])["findings"], json!([]));
     let before_the_flag = check_with(&flags, &[("main.tf", &source.replace("7.3.0", "7.2.0"))]);
-    assert_eq!(before_the_flag["findings"][0]["resources"][0]["address"], "aws_security_group.worker");
+    assert_eq!(
+        before_the_flag["findings"][0]["resources"][0]["address"],
+        "aws_security_group.worker"
+    );
 }
 
 #[test]
 fn an_unknown_version_stays_a_gap() {
     for version in ["99.0.0", "1.0.0", ">= 4.0"] {
-        let report = check(&[("main.tf", &fixture("lambda-version/bad").replace("4.0.0", version))]);
-        let kinds: Vec<&str> = items(&report["gaps"]).iter().map(|gap| text(&gap["kind"])).collect();
+        let report =
+            check(&[("main.tf", &fixture("lambda-version/bad").replace("4.0.0", version))]);
+        let kinds: Vec<&str> =
+            items(&report["gaps"]).iter().map(|gap| text(&gap["kind"])).collect();
         assert_eq!(kinds, ["module-not-downloaded"], "{version}");
         assert_eq!(report["findings"], json!([]), "{version}");
     }
@@ -170,7 +185,8 @@ fn an_unknown_version_stays_a_gap() {
 fn downloaded_code_wins() {
     let source = "terraform-aws-modules/lambda/aws";
     let dir = ".terraform/modules/worker";
-    let manifest = json!({"Modules": [{"Key": "worker", "Source": source, "Version": "4.0.0", "Dir": dir}]});
+    let manifest =
+        json!({"Modules": [{"Key": "worker", "Source": source, "Version": "4.0.0", "Dir": dir}]});
     let report = check(&[
         ("main.tf", &fixture("lambda-version/bad")),
         (".terraform/modules/modules.json", &manifest.to_string()),
@@ -187,10 +203,14 @@ fn every_source_loads_at_both_ends_of_its_range() {
         let oldest = versions.strip_prefix(">= ").and_then(|rest| rest.split(',').next()).unwrap();
         let arguments = sources.iter().flat_map(|source| match source.starts_with("github.com/") {
             true => vec![format!("source = \"{source}?ref=v{oldest}\"")],
-            false => [oldest, &versions].map(|it| format!("source = \"{source}\"\nversion = \"{it}\"")).to_vec(),
+            false => [oldest, &versions]
+                .map(|it| format!("source = \"{source}\"\nversion = \"{it}\""))
+                .to_vec(),
         });
-        let calls: String =
-            arguments.zip(1..).map(|(it, number)| format!("module \"m{number}\" {{\n{it}\n}}\n")).collect();
+        let calls: String = arguments
+            .zip(1..)
+            .map(|(it, number)| format!("module \"m{number}\" {{\n{it}\n}}\n"))
+            .collect();
         assert_eq!(check(&[("main.tf", &calls)])["gaps"], json!([]), "{path}");
     }
 }
@@ -198,7 +218,9 @@ fn every_source_loads_at_both_ends_of_its_range() {
 #[test]
 fn every_outline_is_in_the_index() {
     let entries = fs::read_dir(in_project("rules/modules")).unwrap().map(Result::unwrap);
-    let folders = entries.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name().into_string().unwrap());
+    let folders = entries
+        .filter(|entry| entry.path().is_dir())
+        .map(|entry| entry.file_name().into_string().unwrap());
     let listed: BTreeSet<String> = outlines().into_iter().map(|outline| outline.path).collect();
     assert_eq!(folders.collect::<BTreeSet<_>>(), listed);
 }

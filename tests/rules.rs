@@ -13,8 +13,15 @@ use std::process::{Command, Output};
 use serde::Deserialize;
 use serde_json::Value;
 
-const HEADINGS: [&str; 7] =
-    ["What it finds", "What you will see", "Example", "Use instead", "Fix safety", "Limits", "Sources"];
+const HEADINGS: [&str; 7] = [
+    "What it finds",
+    "What you will see",
+    "Example",
+    "Use instead",
+    "Fix safety",
+    "Limits",
+    "Sources",
+];
 
 const NO_SOURCE_LEVEL: [&str; 4] =
     ["create-first-detaches-policy", "deletion-protected", "security-group-in-use", "vpc-in-use"];
@@ -62,7 +69,9 @@ fn project() -> &'static Path {
 }
 
 fn read(path: &Path) -> String {
-    fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display())).replace('\r', "")
+    fs::read_to_string(path)
+        .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+        .replace('\r', "")
 }
 
 fn entries(dir: &Path) -> Vec<PathBuf> {
@@ -92,7 +101,10 @@ fn files(dir: &Path) -> BTreeMap<PathBuf, String> {
 
 fn pages() -> BTreeMap<String, String> {
     let paths = entries(&project().join("rules")).into_iter();
-    paths.filter(|path| path.extension().is_some_and(|it| it == "md")).map(|path| (stem(&path), read(&path))).collect()
+    paths
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .map(|path| (stem(&path), read(&path)))
+        .collect()
 }
 
 fn source_rules() -> Vec<String> {
@@ -110,19 +122,28 @@ fn cases<T: serde::de::DeserializeOwned>(name: &str) -> Vec<(PathBuf, T)> {
 
 fn tfsnag(dir: &Path, arguments: &[&str]) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tfsnag"));
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TF_")) {
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TF_"))
+    {
         command.env_remove(name);
     }
     command.env("AWS_EC2_METADATA_DISABLED", "true").env("AWS_ENDPOINT_URL", "http://127.0.0.1:9");
     let output = command.current_dir(dir).args(arguments).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(matches!(output.status.code(), Some(0 | 1)), "{arguments:?} in {}: {errors}", dir.display());
+    assert!(
+        matches!(output.status.code(), Some(0 | 1)),
+        "{arguments:?} in {}: {errors}",
+        dir.display()
+    );
     output
 }
 
 /// The findings of some rules. A gap fails the test, because it could be why there is none.
 fn check(dir: &Path, rules: &str, more: &[&str]) -> Vec<Value> {
-    let output = tfsnag(dir, &[&["check", "--no-recursive", "--select", rules, "--format", "json"], more].concat());
+    let output = tfsnag(
+        dir,
+        &[&["check", "--no-recursive", "--select", rules, "--format", "json"], more].concat(),
+    );
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(report["gaps"], serde_json::json!([]), "{}", dir.display());
     report["findings"].as_array().unwrap().clone()
@@ -132,9 +153,14 @@ fn subjects(findings: &[Value], rule: &str) -> BTreeSet<Subject> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let mut subjects = BTreeSet::new();
     for finding in findings.iter().filter(|finding| finding["rule"] == rule) {
-        let addresses = finding["resources"].as_array().unwrap().iter().map(|it| text(&it["address"]));
+        let addresses =
+            finding["resources"].as_array().unwrap().iter().map(|it| text(&it["address"]));
         let (severity, confidence) = (text(&finding["severity"]), text(&finding["confidence"]));
-        let subject = |address| Subject { address, severity: severity.clone(), confidence: confidence.clone() };
+        let subject = |address| Subject {
+            address,
+            severity: severity.clone(),
+            confidence: confidence.clone(),
+        };
         subjects.extend(addresses.map(subject));
     }
     subjects
@@ -158,7 +184,9 @@ impl Mismatches {
 }
 
 fn section<'a>(page: &'a str, heading: &str) -> &'a str {
-    let (_, rest) = page.split_once(&format!("\n## {heading}\n")).unwrap_or_else(|| panic!("no {heading}:\n{page}"));
+    let (_, rest) = page
+        .split_once(&format!("\n## {heading}\n"))
+        .unwrap_or_else(|| panic!("no {heading}:\n{page}"));
     rest.split("\n## ").next().unwrap()
 }
 
@@ -181,7 +209,8 @@ fn check_text(text: &str, rule: &str) -> Vec<Value> {
 #[test]
 fn explain_lists_and_prints_every_page() {
     let list = String::from_utf8(tfsnag(project(), &["explain"]).stdout).unwrap();
-    let listed: BTreeSet<&str> = list.lines().filter_map(|line| line.split_whitespace().next()).collect();
+    let listed: BTreeSet<&str> =
+        list.lines().filter_map(|line| line.split_whitespace().next()).collect();
     let pages = pages();
     assert_eq!(listed, pages.keys().map(String::as_str).collect());
     for (rule, page) in &pages {
@@ -196,7 +225,11 @@ fn pages_have_a_summary_and_the_fixed_headings() {
         let paragraphs: Vec<&str> = page.split("\n\n").collect();
         assert_eq!(paragraphs[0], format!("# {rule}"));
         assert!(paragraphs[1].len() < 100 && paragraphs[1].ends_with('.'), "{rule}: the summary");
-        assert_eq!(page.lines().filter_map(|line| line.strip_prefix("## ")).collect::<Vec<_>>(), HEADINGS, "{rule}");
+        assert_eq!(
+            page.lines().filter_map(|line| line.strip_prefix("## ")).collect::<Vec<_>>(),
+            HEADINGS,
+            "{rule}"
+        );
         for heading in HEADINGS {
             assert!(!section(&page, heading).trim().is_empty(), "{rule}: {heading}");
         }
@@ -213,7 +246,10 @@ fn examples_give_the_finding_and_their_cures_do_not() {
             continue;
         }
         let (example, cure) = (code(example, "hcl").expect(&rule), code(cure, "hcl").expect(&rule));
-        assert!(!subjects(&check_text(example, &rule), &rule).is_empty(), "{rule}: the example gives no finding");
+        assert!(
+            !subjects(&check_text(example, &rule), &rule).is_empty(),
+            "{rule}: the example gives no finding"
+        );
         let mut cured = blocks(example);
         cured.extend(blocks(cure));
         let left = subjects(&check_text(&cured.into_values().collect::<String>(), &rule), &rule);
@@ -238,9 +274,13 @@ fn source_rules_have_a_hit_a_near_miss_an_unknown_input_and_a_module() {
 #[test]
 fn plan_rules_have_a_plan_that_triggers_them() {
     let cases = cases::<PlanCase>("plans");
-    let triggering = cases.iter().filter(|(_, case)| case.expect.iter().any(|it| it.severity == "error"));
+    let triggering =
+        cases.iter().filter(|(_, case)| case.expect.iter().any(|it| it.severity == "error"));
     let triggered: BTreeSet<String> = triggering.map(|(_, case)| case.rule.clone()).collect();
-    assert_eq!(triggered, pages().into_keys().filter(|rule| !NO_PLAN_FIXTURE.contains(&rule.as_str())).collect());
+    assert_eq!(
+        triggered,
+        pages().into_keys().filter(|rule| !NO_PLAN_FIXTURE.contains(&rule.as_str())).collect()
+    );
     for (dir, case) in &cases {
         let plan: Value = serde_json::from_str(&read(&dir.join("plan.json"))).unwrap();
         let version = plan["terraform_version"].as_str().unwrap();
@@ -257,7 +297,11 @@ fn source_cases_give_the_expected_findings() {
             for (side, expected) in [(dir.join("bad"), &case.expect[..]), (dir.join("good"), &[])] {
                 if side.is_dir() {
                     let found = subjects(&check(&side, &rules, &[]), &rule);
-                    mismatches.compare(format!("{}: {}", side.display(), case.summary), found, expected);
+                    mismatches.compare(
+                        format!("{}: {}", side.display(), case.summary),
+                        found,
+                        expected,
+                    );
                 }
             }
         }
@@ -269,13 +313,19 @@ fn source_cases_give_the_expected_findings() {
 fn plans_give_the_expected_findings_alone_and_with_their_source() {
     let mut mismatches = Mismatches::default();
     for (dir, case) in cases::<PlanCase>("plans") {
-        let state: &[&str] = if dir.join("state.json").exists() { &["--state", "state.json"] } else { &[] };
+        let state: &[&str] =
+            if dir.join("state.json").exists() { &["--state", "state.json"] } else { &[] };
         for source in [&[][..], &["source"]] {
             let arguments = [&["--plan", "plan.json"], state, source].concat();
             let mut findings = check(&dir, &case.rule, &arguments);
-            findings.retain(|finding| finding["triggered"] == true || finding["severity"] == "error");
+            findings
+                .retain(|finding| finding["triggered"] == true || finding["severity"] == "error");
             let found = subjects(&findings, &case.rule);
-            mismatches.compare(format!("{} {arguments:?}: {}", dir.display(), case.summary), found, &case.expect);
+            mismatches.compare(
+                format!("{} {arguments:?}: {}", dir.display(), case.summary),
+                found,
+                &case.expect,
+            );
         }
     }
     mismatches.assert_none();
@@ -285,7 +335,9 @@ fn plans_give_the_expected_findings_alone_and_with_their_source() {
 fn fixes_cure_their_findings_and_then_change_nothing() {
     let mut fixed = BTreeSet::new();
     for rule in source_rules() {
-        for (dir, case) in cases::<SourceCase>(&rule).into_iter().filter(|(_, case)| !case.expect.is_empty()) {
+        for (dir, case) in
+            cases::<SourceCase>(&rule).into_iter().filter(|(_, case)| !case.expect.is_empty())
+        {
             let bad = dir.join("bad");
             let (fixable, manual): (Vec<_>, Vec<_>) =
                 check(&bad, &rule, &[]).into_iter().partition(|finding| !finding["fix"].is_null());
@@ -300,13 +352,23 @@ fn fixes_cure_their_findings_and_then_change_nothing() {
                 fs::write(copy.path().join(path), text).unwrap();
             }
             check(copy.path(), &rule, &["--fix", "--unsafe-fixes"]);
-            assert_eq!(subjects(&check(copy.path(), &rule, &[]), &rule), subjects(&manual, &rule), "{}", bad.display());
+            assert_eq!(
+                subjects(&check(copy.path(), &rule, &[]), &rule),
+                subjects(&manual, &rule),
+                "{}",
+                bad.display()
+            );
             let once = files(copy.path());
             check(copy.path(), &rule, &["--fix", "--unsafe-fixes"]);
             assert_eq!(files(copy.path()), once, "{}", bad.display());
             fixed.insert(rule.clone());
         }
     }
-    let promised = pages().into_iter().filter(|(_, page)| section(page, "Fix safety").contains("`--fix"));
-    assert_eq!(fixed, promised.map(|(rule, _)| rule).collect(), "the rules with fixes, by fixtures and by pages");
+    let promised =
+        pages().into_iter().filter(|(_, page)| section(page, "Fix safety").contains("`--fix"));
+    assert_eq!(
+        fixed,
+        promised.map(|(rule, _)| rule).collect(),
+        "the rules with fixes, by fixtures and by pages"
+    );
 }

@@ -15,40 +15,59 @@ const EDITS: usize = 10_000;
 
 pub fn edit(file: &Path) -> Result {
     let uri = url::Url::from_file_path(file.canonicalize()?).map_err(|()| "not a file")?;
-    let mut server = Command::new(TFSNAG).arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let (mut input, mut output) =
-        (server.stdin.take().ok_or("no input")?, BufReader::new(server.stdout.take().ok_or("no output")?));
-    Message::from(Request::new(1.into(), "initialize".into(), json!({ "capabilities": {} }))).write(&mut input)?;
+    let mut server =
+        Command::new(TFSNAG).arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (mut input, mut output) = (
+        server.stdin.take().ok_or("no input")?,
+        BufReader::new(server.stdout.take().ok_or("no output")?),
+    );
+    Message::from(Request::new(1.into(), "initialize".into(), json!({ "capabilities": {} })))
+        .write(&mut input)?;
     let document = json!({
         "uri": uri,
         "languageId": "terraform",
         "version": 0,
         "text": format!("\n{}", std::fs::read_to_string(file)?),
     });
-    Message::from(Notification::new("textDocument/didOpen".into(), json!({ "textDocument": document })))
-        .write(&mut input)?;
+    Message::from(Notification::new(
+        "textDocument/didOpen".into(),
+        json!({ "textDocument": document }),
+    ))
+    .write(&mut input)?;
 
     println!("{EDITS} edits of {}", file.display());
     let mut times = Vec::new();
     for version in 1..=EDITS {
         // Every text is new, and every tenth is half typed.
-        let text = format!("locals {{ edit = {}{version} }}\n", if version % 10 == 0 { "\"" } else { "" });
+        let text =
+            format!("locals {{ edit = {}{version} }}\n", if version % 10 == 0 { "\"" } else { "" });
         let change = json!({
             "range": { "start": { "line": 0, "character": 0 }, "end": { "line": 1, "character": 0 } },
             "text": text,
         });
         let params = json!({ "textDocument": { "uri": uri, "version": version }, "contentChanges": [change] });
         let start = Instant::now();
-        Message::from(Notification::new("textDocument/didChange".into(), params)).write(&mut input)?;
+        Message::from(Notification::new("textDocument/didChange".into(), params))
+            .write(&mut input)?;
         let is_answer = |message| matches!(message, Message::Notification(it) if it.params["version"] == version);
         while !is_answer(Message::read(&mut output)?.ok_or("the server ended")?) {}
         times.push(start.elapsed().as_secs_f64() * 1e3);
         if [100, 1_000, EDITS / 2, EDITS].contains(&version) {
-            let resident = Command::new("ps").args(["-o", "rss=", "-p", &server.id().to_string()]).output()?.stdout;
-            println!("  after {version:6}: {} MiB", String::from_utf8(resident)?.trim().parse::<usize>()? / 1024);
+            let resident = Command::new("ps")
+                .args(["-o", "rss=", "-p", &server.id().to_string()])
+                .output()?
+                .stdout;
+            println!(
+                "  after {version:6}: {} MiB",
+                String::from_utf8(resident)?.trim().parse::<usize>()? / 1024
+            );
         }
     }
-    println!("  median {:.1} ms, p95 {:.1} ms", percentile(&mut times, 50), percentile(&mut times, 95));
+    println!(
+        "  median {:.1} ms, p95 {:.1} ms",
+        percentile(&mut times, 50),
+        percentile(&mut times, 95)
+    );
     drop(input);
     Ok(server.wait().map(drop)?)
 }

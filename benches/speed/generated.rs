@@ -84,14 +84,23 @@ fn write_root(dir: &Path, units: std::ops::Range<usize>) -> Result {
 /// deletes its subnet under its holders.
 fn objects(unit: usize) -> Vec<(String, &'static str, Value, Vec<String>)> {
     let name = |kind: &str| format!("aws_{kind}.n{unit}");
-    let (subnet, group, role) =
-        (format!("subnet-{unit:017x}"), format!("sg-{unit:017x}"), format!("arn:aws:iam::123456789012:role/r{unit}"));
-    let (delete, update) = if unit.is_multiple_of(10) { ("delete", "update") } else { ("no-op", "no-op") };
+    let (subnet, group, role) = (
+        format!("subnet-{unit:017x}"),
+        format!("sg-{unit:017x}"),
+        format!("arn:aws:iam::123456789012:role/r{unit}"),
+    );
+    let (delete, update) =
+        if unit.is_multiple_of(10) { ("delete", "update") } else { ("no-op", "no-op") };
     let network = json!([{ "subnet_ids": [subnet], "security_group_ids": [group] }]);
     let all = [
         ("subnet", delete, json!({ "id": subnet, "vpc_id": "vpc-1" }), vec![]),
         ("security_group", "no-op", json!({ "id": group, "vpc_id": "vpc-1" }), vec![]),
-        ("iam_role", "no-op", json!({ "id": format!("r{unit}"), "name": format!("r{unit}"), "arn": role }), vec![]),
+        (
+            "iam_role",
+            "no-op",
+            json!({ "id": format!("r{unit}"), "name": format!("r{unit}"), "arn": role }),
+            vec![],
+        ),
         (
             "iam_role_policy",
             "no-op",
@@ -105,7 +114,12 @@ fn objects(unit: usize) -> Vec<(String, &'static str, Value, Vec<String>)> {
             vec!["iam_role", "subnet", "security_group"],
         ),
         ("lb", update, json!({ "subnets": [subnet] }), vec!["subnet"]),
-        ("db_subnet_group", update, json!({ "name": format!("d{unit}"), "subnet_ids": [subnet] }), vec!["subnet"]),
+        (
+            "db_subnet_group",
+            update,
+            json!({ "name": format!("d{unit}"), "subnet_ids": [subnet] }),
+            vec!["subnet"],
+        ),
         (
             "db_instance",
             "no-op",
@@ -115,22 +129,25 @@ fn objects(unit: usize) -> Vec<(String, &'static str, Value, Vec<String>)> {
         ("s3_bucket", "update", json!({}), vec![]),
         ("sqs_queue", "no-op", json!({}), vec!["s3_bucket"]),
     ];
-    let object = |(kind, action, mut values, depends_on): (&str, &'static str, Value, Vec<&str>)| {
-        // A real object has some forty attributes that no rule asks about.
-        (0..40).for_each(|index| {
-            values[format!("attribute_{index}")] =
-                if index % 2 == 0 { json!(format!("value of {unit} {index}")) } else { Value::Null }
-        });
-        (name(kind), action, values, depends_on.into_iter().map(name).collect())
-    };
+    let object =
+        |(kind, action, mut values, depends_on): (&str, &'static str, Value, Vec<&str>)| {
+            // A real object has some forty attributes that no rule asks about.
+            (0..40).for_each(|index| {
+                values[format!("attribute_{index}")] = if index % 2 == 0 {
+                    json!(format!("value of {unit} {index}"))
+                } else {
+                    Value::Null
+                }
+            });
+            (name(kind), action, values, depends_on.into_iter().map(name).collect())
+        };
     all.map(object).into()
 }
 
 /// Writes piece by piece: a child's peak memory starts from its parent's.
 fn write_plan(path: &Path, units: usize) -> Result {
     type Entry = fn(&str, &str, &Value, &[String]) -> Value;
-    let stored: Entry =
-        |address, _, values, depends_on| json!({ "address": address, "values": values, "depends_on": depends_on });
+    let stored: Entry = |address, _, values, depends_on| json!({ "address": address, "values": values, "depends_on": depends_on });
     let change: Entry = |address, action, values, _| {
         json!({
             "address": address,
@@ -163,7 +180,9 @@ fn write_plan(path: &Path, units: usize) -> Result {
     ];
     let mut file = BufWriter::new(File::create(path)?);
     for (opening, entry) in sections {
-        for (index, (address, action, values, depends_on)) in (0..units).flat_map(objects).enumerate() {
+        for (index, (address, action, values, depends_on)) in
+            (0..units).flat_map(objects).enumerate()
+        {
             write!(
                 file,
                 "{}{}",
@@ -178,9 +197,13 @@ fn write_plan(path: &Path, units: usize) -> Result {
 pub fn scale() -> Result {
     type Generator = fn(&Path, usize) -> Result;
     let shapes: [(&str, &str, Generator); 3] = [
-        ("2,000 and 20,000 resources in one root", "check", |dir, times| write_root(dir, 0..200 * times)),
+        ("2,000 and 20,000 resources in one root", "check", |dir, times| {
+            write_root(dir, 0..200 * times)
+        }),
         ("100 and 1,000 roots", "check", |dir, times| {
-            (0..100 * times).try_for_each(|root| write_root(&dir.join(root.to_string()), 2 * root..2 * root + 2))
+            (0..100 * times).try_for_each(|root| {
+                write_root(&dir.join(root.to_string()), 2 * root..2 * root + 2)
+            })
         }),
         ("2,000 and 20,000 objects in a plan", "check --plan plan.json", |dir, times| {
             write_plan(&dir.join("plan.json"), 200 * times)
@@ -190,9 +213,16 @@ pub fn scale() -> Result {
         let (small, large) = (tempfile::tempdir()?, tempfile::tempdir()?);
         generate(small.path(), 1)?;
         generate(large.path(), 10)?;
-        let costs = side_by_side(&mut [&small, &large].map(|dir| command(TFSNAG, dir.path(), arguments)))?;
-        let (time, memory) = (costs[1].milliseconds / costs[0].milliseconds, costs[1].mebibytes / costs[0].mebibytes);
-        println!("{name}\n  {}\n  {}   {time:.1} x the time, {memory:.1} x the memory", costs[0], costs[1]);
+        let costs =
+            side_by_side(&mut [&small, &large].map(|dir| command(TFSNAG, dir.path(), arguments)))?;
+        let (time, memory) = (
+            costs[1].milliseconds / costs[0].milliseconds,
+            costs[1].mebibytes / costs[0].mebibytes,
+        );
+        println!(
+            "{name}\n  {}\n  {}   {time:.1} x the time, {memory:.1} x the memory",
+            costs[0], costs[1]
+        );
     }
     Ok(())
 }
@@ -209,8 +239,10 @@ pub fn large_plan() -> Result {
         command(std::env::current_exe()?, dir.path(), "skip-only plan.json"),
         command(TFSNAG, dir.path(), "check --plan plan.json"),
     ])?;
-    let (time, memory) =
-        (costs[1].milliseconds / costs[0].milliseconds, costs[1].mebibytes * f64::from(1 << 20) / size);
+    let (time, memory) = (
+        costs[1].milliseconds / costs[0].milliseconds,
+        costs[1].mebibytes * f64::from(1 << 20) / size,
+    );
     println!(
         "a plan of {:.0} MB\n  skip  {}\n  check {}   {time:.1} x the skip, {memory:.2} x its size",
         size / 1e6,

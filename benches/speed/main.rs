@@ -23,7 +23,9 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 fn main() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["trees", peers, ref dirs @ ..] => dirs.iter().try_for_each(|dir| trees::compare(Path::new(dir), peers)),
+        ["trees", peers, ref dirs @ ..] => {
+            dirs.iter().try_for_each(|dir| trees::compare(Path::new(dir), peers))
+        }
         ["editor", file] => editor::edit(Path::new(file)),
         ["scale"] => generated::scale(),
         ["plan"] => generated::large_plan(),

@@ -23,7 +23,11 @@ impl fmt::Display for Cost {
 
 pub fn command(program: impl AsRef<Path>, dir: &Path, arguments: &str) -> Command {
     let mut command = Command::new(program.as_ref());
-    command.current_dir(dir).args(arguments.split_whitespace()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .current_dir(dir)
+        .args(arguments.split_whitespace())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     command
 }
 
@@ -50,6 +54,9 @@ pub fn side_by_side(commands: &mut [Command]) -> Result<Vec<Cost>> {
     }
     Ok(runs
         .iter_mut()
-        .map(|(times, sizes, _)| Cost { milliseconds: percentile(times, 50), mebibytes: percentile(sizes, 50) })
+        .map(|(times, sizes, _)| Cost {
+            milliseconds: percentile(times, 50),
+            mebibytes: percentile(sizes, 50),
+        })
         .collect())
 }

@@ -10,8 +10,14 @@ use crate::{Result, TFSNAG};
 /// The flags keep each off the network, except that trivy downloads remote modules.
 const PEERS: [(&str, &str); 3] = [
     ("tflint", "--recursive"),
-    ("checkov", "--directory . --framework terraform --skip-download --download-external-modules false --quiet"),
-    ("trivy", "config --skip-check-update --skip-version-check --disable-telemetry --misconfig-scanners terraform ."),
+    (
+        "checkov",
+        "--directory . --framework terraform --skip-download --download-external-modules false --quiet",
+    ),
+    (
+        "trivy",
+        "config --skip-check-update --skip-version-check --disable-telemetry --misconfig-scanners terraform .",
+    ),
 ];
 
 fn files(dir: &Path) -> Vec<PathBuf> {
@@ -20,13 +26,17 @@ fn files(dir: &Path) -> Vec<PathBuf> {
         .filter_entry(|it| it.file_name() != ".git")
         .build()
         .flatten();
-    entries.map(ignore::DirEntry::into_path).filter(|path| path.extension().is_some_and(|it| it == "tf")).collect()
+    entries
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| path.extension().is_some_and(|it| it == "tf"))
+        .collect()
 }
 
 /// Reads and parses every file, and keeps nothing.
 pub fn parse_only() -> Result {
-    let parses =
-        |path: &&PathBuf| std::fs::read_to_string(path).is_ok_and(|text| hcl::edit::parser::parse_body(&text).is_ok());
+    let parses = |path: &&PathBuf| {
+        std::fs::read_to_string(path).is_ok_and(|text| hcl::edit::parser::parse_body(&text).is_ok())
+    };
     println!("{}", files(Path::new(".")).par_iter().filter(parses).count());
     Ok(())
 }
@@ -42,7 +52,9 @@ pub fn compare(dir: &Path, peers: &str) -> Result {
         command(std::env::current_exe()?, dir, "parse-only"),
     ];
     commands[1].arg(changed);
-    for (name, arguments) in PEERS.into_iter().filter(|(name, _)| peers.split(',').any(|wanted| wanted == *name)) {
+    for (name, arguments) in
+        PEERS.into_iter().filter(|(name, _)| peers.split(',').any(|wanted| wanted == *name))
+    {
         let mut peer = command(name, dir, arguments);
         peer.env("CKV_SKIP_PACKAGE_UPDATE_CHECK", "true").env("AWS_EC2_METADATA_DISABLED", "true");
         names.push(name);
@@ -50,9 +62,8 @@ pub fn compare(dir: &Path, peers: &str) -> Result {
     }
     println!("{}: {} files; the changed one is {}", dir.display(), all.len(), changed.display());
     let costs = side_by_side(&mut commands)?;
-    names
-        .iter()
-        .zip(&costs)
-        .for_each(|(name, cost)| println!("  {name:18}{cost} {:9.2} x", cost.milliseconds / costs[0].milliseconds));
+    names.iter().zip(&costs).for_each(|(name, cost)| {
+        println!("  {name:18}{cost} {:9.2} x", cost.milliseconds / costs[0].milliseconds)
+    });
     Ok(())
 }

@@ -48,23 +48,39 @@ pub(crate) struct Collector {
 impl Collector {
     pub(super) fn add_tree(&mut self, tree: &Tree, judges_suppressions: bool) {
         self.gaps.extend(tree.gaps.iter().cloned());
-        let is_whole = tree.units.iter().all(|unit| !unit.module.gaps.iter().any(|gap| gap.kind.is_failure()));
-        for unit in tree.units.iter().filter(|unit| matches!(unit.origin, Origin::Local | Origin::Downloaded)) {
+        let is_whole =
+            tree.units.iter().all(|unit| !unit.module.gaps.iter().any(|gap| gap.kind.is_failure()));
+        for unit in tree
+            .units
+            .iter()
+            .filter(|unit| matches!(unit.origin, Origin::Local | Origin::Downloaded))
+        {
             let is_judged = judges_suppressions && is_whole && unit.origin == Origin::Local;
-            self.modules.entry(unit.module.dir.clone()).or_insert_with(|| (Arc::clone(&unit.module), is_judged)).1 &=
-                is_judged;
+            self.modules
+                .entry(unit.module.dir.clone())
+                .or_insert_with(|| (Arc::clone(&unit.module), is_judged))
+                .1 &= is_judged;
         }
         // An outline of the user's can be broken too.
         let outlines = tree.units.iter().filter(|unit| unit.origin == Origin::Outline);
         self.gaps.extend(outlines.flat_map(|unit| &unit.module.gaps).cloned());
     }
 
-    pub(super) fn add(&mut self, analysis: &Analysis, scope: Scope, model: &Model, selected: &Selected, draft: Draft) {
+    pub(super) fn add(
+        &mut self,
+        analysis: &Analysis,
+        scope: Scope,
+        model: &Model,
+        selected: &Selected,
+        draft: Draft,
+    ) {
         let (rule, subject) = (&*selected.rule.name, draft.subject.instance);
         let fingerprint = fingerprint(&key(analysis, scope, model, rule, &draft));
         // A block that is gone has no line, so the finding is shown at what still holds it.
         let site = |mention: &Mention| model.site(mention.instance, mention.path.as_deref());
-        let shown = std::iter::once(&draft.subject).chain(&draft.related).find_map(|it| Some((it, site(it)?)));
+        let shown = std::iter::once(&draft.subject)
+            .chain(&draft.related)
+            .find_map(|it| Some((it, site(it)?)));
         let mut comments = model.suppressions(subject, rule);
         comments.extend(
             shown
@@ -72,7 +88,9 @@ impl Collector {
                 .filter(|(it, _)| it.instance != subject)
                 .flat_map(|(it, _)| model.suppressions(it.instance, rule)),
         );
-        self.used.extend(comments.iter().map(|it| (it.comment.file.path.clone(), it.comment.span, rule.into())));
+        self.used.extend(
+            comments.iter().map(|it| (it.comment.file.path.clone(), it.comment.span, rule.into())),
+        );
 
         let path = shown.as_ref().map_or(scope.root, |(_, location)| &location.file.path);
         let confidence = draft.basis.confidence();
@@ -86,8 +104,11 @@ impl Collector {
                 assumptions[ASSUMPTIONS] = format!("and {} more", assumptions.len() - ASSUMPTIONS);
                 assumptions.truncate(ASSUMPTIONS + 1);
             }
-            let assuming =
-                if assumptions.is_empty() { String::new() } else { format!(" (assuming {})", assumptions.join("; ")) };
+            let assuming = if assumptions.is_empty() {
+                String::new()
+            } else {
+                format!(" (assuming {})", assumptions.join("; "))
+            };
             let related = |it: &Mention| Related {
                 address: model.name(it.instance),
                 message: it.label.clone(),
@@ -169,16 +190,23 @@ impl Collector {
             let items: BTreeMap<_, _> = places.collect();
             for suppression in &module.suppressions.all {
                 let path = suppression.comment.file.path.as_os_str();
-                let item = suppression.covers.and_then(|span| items.range((path, span.start)..(path, span.end)).next());
+                let item = suppression
+                    .covers
+                    .and_then(|span| items.range((path, span.start)..(path, span.end)).next());
                 self.judge_suppression(analysis, module, suppression, item.map(|(_, item)| *item));
             }
         }
 
-        let unreported = |keys: &FxHashSet<String>| keys.iter().filter(|key| !self.findings.contains_key(*key)).count();
+        let unreported = |keys: &FxHashSet<String>| {
+            keys.iter().filter(|key| !self.findings.contains_key(*key)).count()
+        };
         self.roots.sort();
         self.roots.dedup();
-        let files: FxHashSet<&Path> =
-            modules.values().flat_map(|(module, _)| &module.files).map(|file| file.path.as_path()).collect();
+        let files: FxHashSet<&Path> = modules
+            .values()
+            .flat_map(|(module, _)| &module.files)
+            .map(|file| file.path.as_path())
+            .collect();
         let summary = Summary {
             files: files.len(),
             roots: self.roots.len(),
@@ -196,11 +224,9 @@ impl Collector {
         for finding in &mut findings {
             finding.tidy();
             if !finding.remedies.iter().all(|remedy| {
-                remedy
-                    .block
-                    .file
-                    .as_ref()
-                    .is_some_and(|file| is_editable(&file.path) && !broken.contains(file.path.as_path()))
+                remedy.block.file.as_ref().is_some_and(|file| {
+                    is_editable(&file.path) && !broken.contains(file.path.as_path())
+                })
             }) {
                 finding.remedies.clear();
             }
@@ -222,16 +248,22 @@ impl Collector {
         let fault = |name: &Name| {
             // A comment for a rule that did not run here may be meant for plans.
             let had_chance = selection.get(name).is_some_and(Selected::runs_on_source);
-            let is_unused = had_chance && !self.used.contains(&(comment.file.path.clone(), comment.span, name.clone()));
-            unknown_rule(selection.known(), name)
-                .or_else(|| is_unused.then(|| format!("this comment suppresses no finding of `{name}`")))
+            let is_unused = had_chance
+                && !self.used.contains(&(comment.file.path.clone(), comment.span, name.clone()));
+            unknown_rule(selection.known(), name).or_else(|| {
+                is_unused.then(|| format!("this comment suppresses no finding of `{name}`"))
+            })
         };
         let fault = match covers {
             _ if rules.is_empty() => Some("this comment names no rule".to_owned()),
-            None => Some("this comment is not above or inside a `resource` or `module` block".to_owned()),
+            None => Some(
+                "this comment is not above or inside a `resource` or `module` block".to_owned(),
+            ),
             Some(_) => rules.iter().find_map(fault),
         };
-        let Some(message) = fault.filter(|_| !project.settings.ignores(UNUSED_SUPPRESSION, &comment.file.path)) else {
+        let Some(message) =
+            fault.filter(|_| !project.settings.ignores(UNUSED_SUPPRESSION, &comment.file.path))
+        else {
             return;
         };
         let address = item.map(Item::label).unwrap_or_default();
@@ -260,14 +292,21 @@ impl Collector {
 /// What findings are merged by. Baselines store its hash, so its form must never change.
 fn key(analysis: &Analysis, scope: Scope, model: &Model, rule: &str, draft: &Draft) -> String {
     let base = &analysis.project.base;
-    let is_blocked_delete = draft.cause == Some(draft.subject.instance) || draft.related.iter().any(|it| it.is_holder);
+    let is_blocked_delete =
+        draft.cause == Some(draft.subject.instance) || draft.related.iter().any(|it| it.is_holder);
     let place = |instance: InstanceId| match model.declaring_place(instance, base) {
         Some(place) if !draft.is_triggered => place,
-        _ if is_blocked_delete => format!("{}:{}", relative(scope.root, base), model.address(instance)),
+        _ if is_blocked_delete => {
+            format!("{}:{}", relative(scope.root, base), model.address(instance))
+        }
         _ => format!("{}:{}", relative(scope.root, base), model.address(instance).block()),
     };
     let stage = if draft.is_triggered { "planned" } else { "" };
-    format!("{rule}\n{}\n{}\n{stage}", place(draft.subject.instance), draft.cause.map(place).unwrap_or_default())
+    format!(
+        "{rule}\n{}\n{}\n{stage}",
+        place(draft.subject.instance),
+        draft.cause.map(place).unwrap_or_default()
+    )
 }
 
 /// The rule's cure, and what the catalog adds for the provider version in use.

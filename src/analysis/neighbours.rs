@@ -23,14 +23,23 @@ pub(crate) struct Neighbours {
 
 impl Analysis<'_> {
     /// Describes the block that is declared or referred to at an offset, if others can hold it.
-    pub fn neighbours(&self, roots: &[std::path::PathBuf], file: &Path, offset: u32) -> Option<Neighbours> {
+    pub fn neighbours(
+        &self,
+        roots: &[std::path::PathBuf],
+        file: &Path,
+        offset: u32,
+    ) -> Option<Neighbours> {
         let mut all: Option<Neighbours> = None;
         for root in roots.iter().filter_map(|root| self.loader.module(root).ok()) {
             let tree = self.tree(root, None);
             let Some((span, nodes)) = named_at(&tree, file, offset) else { continue };
             let item = tree.item(nodes[0].0, nodes[0].1);
             let kind = self.project.catalog().get(&item.type_name)?.kind.as_deref()?;
-            let found = all.get_or_insert_with(|| Neighbours { label: item.label(), span, ..Neighbours::default() });
+            let found = all.get_or_insert_with(|| Neighbours {
+                label: item.label(),
+                span,
+                ..Neighbours::default()
+            });
             for inputs in self.inputs(&tree.units[0].module) {
                 let source = Source::new(&tree);
                 let facts = Configured::new(&source, self.environment(&inputs), None);
@@ -53,10 +62,15 @@ impl Analysis<'_> {
 
 /// The resource block named at an offset, once for each call of its module.
 fn named_at(tree: &Tree, file: &Path, offset: u32) -> Option<(Span, Vec<Node>)> {
-    let module = &tree.units.iter().find(|unit| unit.module.files.iter().any(|it| it.path == file))?.module;
+    let module =
+        &tree.units.iter().find(|unit| unit.module.files.iter().any(|it| it.path == file))?.module;
     let mut mentions = module.items.iter().enumerate().flat_map(|(id, item)| {
         let references = item.references.iter().filter_map(|it| {
-            if let Target::Item(target) = it.target { Some((target, it.location(item)?)) } else { None }
+            if let Target::Item(target) = it.target {
+                Some((target, it.location(item)?))
+            } else {
+                None
+            }
         });
         references.chain(item.declaration.header().map(|header| (id, header)))
     });
@@ -65,7 +79,8 @@ fn named_at(tree: &Tree, file: &Path, offset: u32) -> Option<(Span, Vec<Node>)> 
             && location.span.range().contains(&(offset as usize))
             && module.items[*id].kind == Kind::Resource(Mode::Managed)
     })?;
-    let units = (0..tree.units.len()).filter(|&unit| std::sync::Arc::ptr_eq(&tree.units[unit].module, module));
+    let units = (0..tree.units.len())
+        .filter(|&unit| std::sync::Arc::ptr_eq(&tree.units[unit].module, module));
     Some((location.span, units.map(|unit| (unit, item)).collect()))
 }
 
@@ -77,15 +92,16 @@ fn users(model: &Model, kind: &str, targets: &[InstanceId]) -> Vec<(String, Stri
     };
     let holdings = model.holdings(kind);
     let holdings = holdings.iter().filter(|it| targets.contains(&it.target));
-    let mut users: Vec<_> =
-        holdings.map(|it| (model.name(it.holder), format!("holds it, and {}", order(it.holder, it.target)))).collect();
+    let mut users: Vec<_> = holdings
+        .map(|it| (model.name(it.holder), format!("holds it, and {}", order(it.holder, it.target))))
+        .collect();
     for service in model.instances(|entry| kind == kind::ROLE && !entry.cleanups.is_empty()) {
-        let cleanups = model
-            .entry(service)
-            .cleanups
-            .iter()
-            .filter(|it| it.only_with.is_none() && model.holds_unless(service, &it.when, &it.unless).is_some());
-        let roles = cleanups.flat_map(|it| model.roles(service, &it.role)).filter_map(|role| role.link.managed());
+        let cleanups = model.entry(service).cleanups.iter().filter(|it| {
+            it.only_with.is_none() && model.holds_unless(service, &it.when, &it.unless).is_some()
+        });
+        let roles = cleanups
+            .flat_map(|it| model.roles(service, &it.role))
+            .filter_map(|role| role.link.managed());
         for role in roles.filter(|role| targets.contains(role)) {
             users.push((model.name(service), "cleans up with it".to_owned()));
             for grant in model
@@ -93,7 +109,11 @@ fn users(model: &Model, kind: &str, targets: &[InstanceId]) -> Vec<(String, Stri
                 .iter()
                 .filter(|grant| grant.owner != role)
             {
-                let outlives = if model.goes_before(service, grant.owner) { "outlives" } else { "can go before" };
+                let outlives = if model.goes_before(service, grant.owner) {
+                    "outlives"
+                } else {
+                    "can go before"
+                };
                 users.push((
                     model.name(grant.owner),
                     format!("grants it a policy, and {outlives} {}", model.name(service)),

@@ -38,7 +38,9 @@ impl Analysis<'_> {
     /// The configuration behind a plan, the directory that stands for it, and a gap if the named
     /// source is some other plan's.
     pub fn planned_tree<'i>(&self, input: &PlanInput<'i>) -> (Tree, &'i Path, Option<Gap>) {
-        let planned = |calls: &[&str]| input.plan.configuration.as_ref()?.module(calls, self.project.catalog());
+        let planned = |calls: &[&str]| {
+            input.plan.configuration.as_ref()?.module(calls, self.project.catalog())
+        };
         let verified = |dir: &'i Path| {
             let module = self.loader.module(dir).map_err(|error| error.to_string())?;
             let tree = self.tree(module, Some(&planned));
@@ -48,8 +50,11 @@ impl Analysis<'_> {
         let fallback = inside.or(input.nearby.last()).map_or(Path::new(""), PathBuf::as_path);
         match input.source {
             Some(dir) => verified(dir).unwrap_or_else(|cause| {
-                let message =
-                    format!("{} is not the source of {}: {cause}", relative(dir, &self.project.base), input.name);
+                let message = format!(
+                    "{} is not the source of {}: {cause}",
+                    relative(dir, &self.project.base),
+                    input.name
+                );
                 (Tree::planned(&planned), dir, Some(Gap::new(GapKind::SourceMismatch, message)))
             }),
             None => input
@@ -70,8 +75,16 @@ impl Analysis<'_> {
         collector.gaps.extend(mismatch.into_iter().chain(incompleteness(input)));
         let (mut afterwards, (sender, receiver)) = (Collector::default(), mpsc::channel());
         rayon::in_place_scope(|threads| {
-            threads.spawn(|_| self.check_afterwards(input.plan, &tree, scope, receiver, &mut afterwards));
-            let _ = { sender }.send(self.check_stored(input.plan, &tree, scope, verifier, &mut collector));
+            threads.spawn(|_| {
+                self.check_afterwards(input.plan, &tree, scope, receiver, &mut afterwards)
+            });
+            let _ = { sender }.send(self.check_stored(
+                input.plan,
+                &tree,
+                scope,
+                verifier,
+                &mut collector,
+            ));
         });
         collector.join(afterwards)
     }
@@ -91,10 +104,13 @@ impl Analysis<'_> {
         let model = Model::new(&stored, &source, catalog);
         let mut drafts: Vec<(Name, Draft)> = Vec::new();
         for selected in self.selection.enabled() {
-            let triggered = selected.rule.run(&model).into_iter().filter(|draft| draft.is_triggered);
+            let triggered =
+                selected.rule.run(&model).into_iter().filter(|draft| draft.is_triggered);
             drafts.extend(triggered.map(|draft| (Name::from(&*selected.rule.name), draft)));
         }
-        collector.gaps.extend(verifier.map(|verify| verify(&model, &mut drafts)).unwrap_or_default());
+        collector
+            .gaps
+            .extend(verifier.map(|verify| verify(&model, &mut drafts)).unwrap_or_default());
         let mut triggered = Triggered::default();
         for (rule, draft) in drafts {
             if let Some(selected) = self.selection.get(&rule) {
@@ -118,7 +134,8 @@ impl Analysis<'_> {
         let Some(configuration) = &plan.configuration else { return };
         let catalog = self.project.catalog();
         let (source, values) = (Source::new(tree), Values::new(plan, catalog));
-        let (inputs, keys) = (configuration.inputs(), |module: &_, item: &_| values.keys(module, item));
+        let (inputs, keys) =
+            (configuration.inputs(), |module: &_, item: &_| values.keys(module, item));
         let facts = Configured::new(
             &source,
             Environment { planned_keys: Some(&keys), ..self.environment(&inputs) },
@@ -130,9 +147,15 @@ impl Analysis<'_> {
         let triggered = triggered.recv().unwrap_or_default();
         for (selected, drafts) in drafts {
             let is_new = |draft: &Draft| {
-                !triggered.contains(&(Name::from(&*selected.rule.name), model.name(draft.subject.instance)))
+                !triggered.contains(&(
+                    Name::from(&*selected.rule.name),
+                    model.name(draft.subject.instance),
+                ))
             };
-            drafts.into_iter().filter(is_new).for_each(|draft| collector.add(self, scope, &model, selected, draft));
+            drafts
+                .into_iter()
+                .filter(is_new)
+                .for_each(|draft| collector.add(self, scope, &model, selected, draft));
         }
         collector.gaps.extend(model.gaps.take().into_iter().chain(facts.take_gaps()));
     }
@@ -150,7 +173,9 @@ fn incompleteness(PlanInput { plan, name, .. }: &PlanInput) -> Option<Gap> {
     plan.is_targeted.then(|| {
         Gap::new(
             GapKind::PartialPlan,
-            format!("{name} covers only part of its configuration; what it leaves out is taken to stay"),
+            format!(
+                "{name} covers only part of its configuration; what it leaves out is taken to stay"
+            ),
         )
     })
 }
@@ -161,22 +186,28 @@ fn mismatch(tree: &Tree, plan: &Plan) -> Option<String> {
         return Some("it has no Terraform files".into());
     }
     match &plan.configuration {
-        Some(configuration) => (0..tree.units.len()).find_map(|unit| difference(tree, unit, configuration)),
+        Some(configuration) => {
+            (0..tree.units.len()).find_map(|unit| difference(tree, unit, configuration))
+        }
         // A state may be older than its source, so most of it, not all, must be declared.
         None => {
             let is_declared = |address: &Address| match address.module.first() {
                 Some((call, _)) => tree.descend([call.as_str()].into_iter()).is_some(),
                 None => tree.find(address).is_some(),
             };
-            let declared = plan.objects.iter().filter(|object| is_declared(&object.address)).count();
-            (2 * declared < plan.objects.len()).then(|| "it declares less than half of the stored resources".into())
+            let declared =
+                plan.objects.iter().filter(|object| is_declared(&object.address)).count();
+            (2 * declared < plan.objects.len())
+                .then(|| "it declares less than half of the stored resources".into())
         }
     }
 }
 
 fn difference(tree: &Tree, unit: usize, configuration: &Configuration) -> Option<String> {
     let module = &tree.units[unit].module;
-    if tree.units[unit].origin != Origin::Local || module.gaps.iter().any(|gap| gap.kind.is_failure()) {
+    if tree.units[unit].origin != Origin::Local
+        || module.gaps.iter().any(|gap| gap.kind.is_failure())
+    {
         return None;
     }
     let calls: Vec<&str> = tree.calls(unit).iter().map(|call| call.name.as_str()).collect();
@@ -185,5 +216,8 @@ fn difference(tree: &Tree, unit: usize, configuration: &Configuration) -> Option
     let ours: BTreeSet<String> = ours.map(|(_, item)| item.label()).collect();
     let odd = ours.symmetric_difference(&theirs).next()?;
     let prefix: String = calls.iter().map(|call| format!("module.{call}.")).collect();
-    Some(format!("only the {} has {prefix}{odd}", if ours.contains(odd) { "source" } else { "plan" }))
+    Some(format!(
+        "only the {} has {prefix}{odd}",
+        if ours.contains(odd) { "source" } else { "plan" }
+    ))
 }

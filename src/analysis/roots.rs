@@ -21,19 +21,27 @@ const SAMPLES: [&str; 4] = ["example", "examples", "test", "tests"];
 /// The directories to start from: those that none of the others calls, and those that are run on
 /// their own although one does.
 pub(crate) fn entry_points(loader: &Loader, project: &Project, dirs: &[PathBuf]) -> Vec<PathBuf> {
-    let callees = |dir: &Path| loader.module(dir).map(|module| loader.local_callees(&module)).unwrap_or_default();
+    let callees = |dir: &Path| {
+        loader.module(dir).map(|module| loader.local_callees(&module)).unwrap_or_default()
+    };
     // An example shows one use of a module that others may use in any way.
     let is_sample = |dir: &Path| {
         dir.strip_prefix(&project.base)
             .is_ok_and(|path| path.iter().any(|part| SAMPLES.iter().any(|name| part == *name)))
     };
-    let calls: Vec<Vec<PathBuf>> = dirs.par_iter().with_max_len(1).map(|dir| callees(dir)).collect();
-    let calls =
-        dirs.iter().zip(&calls).flat_map(|(caller, callees)| callees.iter().map(move |callee| (caller, callee)));
-    let called: FxHashSet<&PathBuf> =
-        calls.filter(|(caller, callee)| !is_sample(caller) || is_sample(callee)).map(|call| call.1).collect();
+    let calls: Vec<Vec<PathBuf>> =
+        dirs.par_iter().with_max_len(1).map(|dir| callees(dir)).collect();
+    let calls = dirs
+        .iter()
+        .zip(&calls)
+        .flat_map(|(caller, callees)| callees.iter().map(move |callee| (caller, callee)));
+    let called: FxHashSet<&PathBuf> = calls
+        .filter(|(caller, callee)| !is_sample(caller) || is_sample(callee))
+        .map(|call| call.1)
+        .collect();
     let is_run = |dir: &Path| {
-        loader.module(dir).is_ok_and(|module| module.has_backend) || !project.settings.roots_at(dir).is_empty()
+        loader.module(dir).is_ok_and(|module| module.has_backend)
+            || !project.settings.roots_at(dir).is_empty()
     };
     let (sure, rest): (Vec<&PathBuf>, Vec<&PathBuf>) =
         dirs.iter().partition(|dir| !called.contains(dir) || is_run(dir));
@@ -45,7 +53,9 @@ pub(crate) fn entry_points(loader: &Loader, project: &Project, dirs: &[PathBuf])
             entries.push((*dir).clone());
             let mut pending = vec![(*dir).clone()];
             while let Some(next) = pending.pop().filter(|_| !rest.is_empty()) {
-                pending.extend(callees(&next).into_iter().filter(|callee| reached.insert(callee.clone())));
+                pending.extend(
+                    callees(&next).into_iter().filter(|callee| reached.insert(callee.clone())),
+                );
             }
         }
     }
@@ -55,7 +65,10 @@ pub(crate) fn entry_points(loader: &Loader, project: &Project, dirs: &[PathBuf])
 
 impl<'a> Analysis<'a> {
     pub fn check_roots(&self, dirs: &[PathBuf]) -> Collector {
-        dirs.par_iter().with_max_len(1).map(|dir| self.check_root(dir)).reduce(Collector::default, Collector::join)
+        dirs.par_iter()
+            .with_max_len(1)
+            .map(|dir| self.check_root(dir))
+            .reduce(Collector::default, Collector::join)
     }
 
     fn check_root(&self, dir: &Path) -> Collector {
@@ -65,14 +78,21 @@ impl<'a> Analysis<'a> {
             Err(error) => {
                 let location = SourceFile::new(dir.to_owned(), "".into()).at(Span::default());
                 collector.gaps.push(
-                    Gap::new(GapKind::UnreadableInput, format!("cannot read this directory: {error}")).at(location),
+                    Gap::new(
+                        GapKind::UnreadableInput,
+                        format!("cannot read this directory: {error}"),
+                    )
+                    .at(location),
                 );
                 return collector;
             }
         };
         let tree = self.tree(module, None);
-        collector.summary.resources =
-            tree.units.iter().map(|unit| unit.module.of_kind(Kind::Resource(Mode::Managed)).count()).sum();
+        collector.summary.resources = tree
+            .units
+            .iter()
+            .map(|unit| unit.module.of_kind(Kind::Resource(Mode::Managed)).count())
+            .sum();
         collector.roots.push(dir.to_owned());
         collector.add_tree(&tree, true);
         for inputs in self.inputs(&tree.units[0].module) {
@@ -84,9 +104,14 @@ impl<'a> Analysis<'a> {
                     collector.add(self, Scope { root: dir, input: None }, &model, selected, draft);
                 }
             }
-            collector
-                .gaps
-                .extend(model.gaps.take().into_iter().chain(facts.take_gaps()).chain(inputs.gaps.iter().cloned()));
+            collector.gaps.extend(
+                model
+                    .gaps
+                    .take()
+                    .into_iter()
+                    .chain(facts.take_gaps())
+                    .chain(inputs.gaps.iter().cloned()),
+            );
             collector.gaps.extend(source.cycles());
         }
         collector
@@ -94,18 +119,26 @@ impl<'a> Analysis<'a> {
 
     pub fn tree(&self, root: Arc<Module>, planned: Option<PlannedModules>) -> Tree {
         let data_dir = self.invocation.data_dir.as_deref().unwrap_or(Path::new(".terraform"));
-        Tree::load(self.loader, root, &Sources { data_dir, planned, outlines: &self.project.outlines })
+        Tree::load(
+            self.loader,
+            root,
+            &Sources { data_dir, planned, outlines: &self.project.outlines },
+        )
     }
 
     /// One set of inputs for each way in which the settings say that a root is run.
     pub fn inputs(&self, module: &Module) -> Vec<Inputs> {
         let settings = &self.project.settings;
         let read = |root: Option<&Root>| {
-            let files =
-                root.into_iter().flat_map(|root| &root.var_files).map(|file| Assignment::File(module.dir.join(file)));
-            let explicit: Vec<Assignment> = files.chain(self.invocation.explicit.iter().cloned()).collect();
+            let files = root
+                .into_iter()
+                .flat_map(|root| &root.var_files)
+                .map(|file| Assignment::File(module.dir.join(file)));
+            let explicit: Vec<Assignment> =
+                files.chain(self.invocation.explicit.iter().cloned()).collect();
             Inputs {
-                use_defaults: root.is_some() || (module.looks_like_root() && !settings.is_library(&module.dir)),
+                use_defaults: root.is_some()
+                    || (module.looks_like_root() && !settings.is_library(&module.dir)),
                 workspace: self.invocation.workspace.clone().or_else(|| root?.workspace.clone()),
                 ..Inputs::read(self.loader, module, &self.invocation.environment, &explicit)
             }

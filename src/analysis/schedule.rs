@@ -14,9 +14,9 @@ pub(crate) fn add_new_dependencies(plan: &mut Plan, tree: &Tree) {
     let ordering = Ordering::new(tree);
     let [direct, writes] = [ordering.resources().1, ordering.write_order()].map(|edges| {
         let mut by_block: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
-        edges
-            .iter()
-            .for_each(|(from, to)| by_block.entry(plan.block_number(from)).or_default().push(plan.block_number(to)));
+        edges.iter().for_each(|(from, to)| {
+            by_block.entry(plan.block_number(from)).or_default().push(plan.block_number(to))
+        });
         by_block
     });
     for object in plan.objects.iter_mut().filter(|object| object.action.writes()) {
@@ -25,7 +25,9 @@ pub(crate) fn add_new_dependencies(plan: &mut Plan, tree: &Tree) {
         if object.action == Action::Create {
             let (mut pending, mut all) = (vec![own], BTreeSet::new());
             while let Some(block) = pending.pop() {
-                pending.extend(direct.get(&block).into_iter().flatten().filter(|&&next| all.insert(next)));
+                pending.extend(
+                    direct.get(&block).into_iter().flatten().filter(|&&next| all.insert(next)),
+                );
             }
             object.depends_on = all.into_iter().collect();
         }
@@ -40,13 +42,22 @@ pub(crate) fn step_name(plan: &Plan, step: Step) -> String {
         (_, Action::Update) => "update",
         _ => "create",
     };
-    format!("{verb} {address}{}", deposed.as_ref().map(|key| format!(" (deposed {key})")).unwrap_or_default())
+    format!(
+        "{verb} {address}{}",
+        deposed.as_ref().map(|key| format!(" (deposed {key})")).unwrap_or_default()
+    )
 }
 
 /// Every step, and each with one that it waits for.
 pub(crate) fn steps(plan: &Plan) -> (Vec<Step>, Vec<(Step, Step)>) {
     let of_object = |(index, object): (usize, &Object)| {
-        [object.action.deletes().then_some(Step::Delete(index)), object.action.writes().then_some(Step::Write(index))]
+        [
+            object.action.deletes().then_some(Step::Delete(index)),
+            object.action.writes().then_some(Step::Write(index)),
+        ]
     };
-    (plan.objects.iter().enumerate().flat_map(of_object).flatten().collect(), Schedule::new(plan).edges())
+    (
+        plan.objects.iter().enumerate().flat_map(of_object).flatten().collect(),
+        Schedule::new(plan).edges(),
+    )
 }

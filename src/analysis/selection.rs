@@ -27,7 +27,8 @@ pub(crate) struct Selected {
 impl Selected {
     /// Whether it reports hazards that no plan runs into yet.
     pub fn runs_on_source(&self) -> bool {
-        self.rule.on_source == OnSource::Reports || (self.rule.on_source == OnSource::OptIn && self.is_named)
+        self.rule.on_source == OnSource::Reports
+            || (self.rule.on_source == OnSource::OptIn && self.is_named)
     }
 
     pub fn severity(&self, own: Severity, is_triggered: bool) -> Severity {
@@ -49,7 +50,8 @@ impl Selection {
         let mut given = flags.select.iter().chain([&flags.extend_select, &flags.ignore]).flatten();
         given.find_map(|name| complain(name)).map_or(Ok(()), Err)?;
 
-        let plain = |names: &Vec<RuleName>| names.iter().map(|name| name.get_ref().clone()).collect();
+        let plain =
+            |names: &Vec<RuleName>| names.iter().map(|name| name.get_ref().clone()).collect();
         let stored = Choice {
             select: settings.select.as_ref().map(plain),
             extend_select: plain(&settings.extend_select),
@@ -57,7 +59,8 @@ impl Selection {
             min_confidence: settings.min_confidence,
         };
         let select = |rule: Rule| {
-            let has = |names: &[String]| names.iter().any(|name| *name == rule.name || name == "all");
+            let has =
+                |names: &[String]| names.iter().any(|name| *name == rule.name || name == "all");
             let (mut is_on, mut is_named) = (true, false);
             for layer in [&stored, flags] {
                 if let Some(names) = &layer.select {
@@ -72,7 +75,8 @@ impl Selection {
                 .map(|levels| levels.get(&*rule.name).or(levels.get("all")).copied());
             Selected { rule, is_on, is_named, level, plan_level }
         };
-        let min_confidence = flags.min_confidence.or(stored.min_confidence).unwrap_or(Confidence::Likely);
+        let min_confidence =
+            flags.min_confidence.or(stored.min_confidence).unwrap_or(Confidence::Likely);
         Ok(Self { rules: all.into_iter().map(select).collect(), min_confidence })
     }
 
@@ -91,10 +95,15 @@ impl Selection {
 }
 
 /// The complaint about a name that no rule has.
-pub(crate) fn unknown_rule<'r>(rules: impl IntoIterator<Item = &'r Rule>, name: &str) -> Option<String> {
+pub(crate) fn unknown_rule<'r>(
+    rules: impl IntoIterator<Item = &'r Rule>,
+    name: &str,
+) -> Option<String> {
     let names: Vec<&str> = rules.into_iter().map(|rule| &*rule.name).collect();
-    (!names.contains(&name)).then(|| match similar::get_close_matches(name, &names, 1, 0.7).first() {
-        Some(close) => format!("there is no rule `{name}`; did you mean `{close}`?"),
-        None => format!("there is no rule `{name}`; `tfsnag explain` lists them"),
+    (!names.contains(&name)).then(|| {
+        match similar::get_close_matches(name, &names, 1, 0.7).first() {
+            Some(close) => format!("there is no rule `{name}`; did you mean `{close}`?"),
+            None => format!("there is no rule `{name}`; `tfsnag explain` lists them"),
+        }
     })
 }

@@ -21,67 +21,83 @@ struct Block {
     body: Value,
 }
 
-const POLICIES: [&str; 3] =
-    ["AmazonEKS_CNI_Policy", "AmazonEKSClusterPolicy", "service-role/AWSLambdaVPCAccessExecutionRole"];
+const POLICIES: [&str; 3] = [
+    "AmazonEKS_CNI_Policy",
+    "AmazonEKSClusterPolicy",
+    "service-role/AWSLambdaVPCAccessExecutionRole",
+];
 
 /// Two each of what others use, and then users of those. Every name starts with `n_`.
 fn configuration() -> impl Strategy<Value = Vec<Block>> {
-    prop::collection::vec((0..9usize, 0..2usize, 0..3usize, any::<Option<prop::sample::Index>>()), 3..14).prop_map(
-        |choices| {
-            let block =
-                |mode, type_name, index: usize, body| Block { mode, type_name, name: format!("n_{index}"), body };
-            let mut blocks = Vec::new();
-            for index in 0..2 {
-                let named = json!({ "name": format!("x{index}"), "tags": { "Name": format!("x{index}") } });
-                blocks.extend(
-                    ["aws_iam_role", "aws_subnet", "aws_security_group"]
-                        .map(|kind| block("resource", kind, index, named.clone())),
-                );
-                blocks.push(block("data", "aws_subnet", index, json!({ "tags": named["tags"] })));
-            }
-            for (kind, one, other, earlier) in choices {
-                let to = |type_name: &str, index: usize, attribute: &str| {
-                    format!("${{{type_name}.n_{}.{attribute}}}", index % 2)
-                };
-                let (role, subnets) =
-                    (to("aws_iam_role", one, "arn"), [to(["aws_subnet", "data.aws_subnet"][other / 2], other, "id")]);
-                let groups = json!({
-                    "emr_managed_master_security_group": to("aws_security_group", one, "id"),
-                    "emr_managed_slave_security_group": to("aws_security_group", other, "id"),
-                });
-                let (type_name, mut body) = match kind {
-                    0..3 => (
-                        "aws_iam_role_policy_attachment",
-                        json!({
-                            "role": format!("x{one}"),
-                            "policy_arn": format!("arn:aws:iam::aws:policy/{}", POLICIES[other]),
-                        }),
-                    ),
-                    3 => ("aws_eks_cluster", json!({ "role_arn": role })),
-                    4 => {
-                        ("aws_eks_node_group", json!({ "node_role_arn": role, "subnet_ids": subnets, "count": other }))
-                    }
-                    5 => ("aws_lambda_function", json!({ "role": role, "vpc_config": [{ "subnet_ids": subnets }] })),
-                    6 => ("aws_emr_cluster", json!({ "ec2_attributes": [groups] })),
-                    7 => (
-                        "aws_instance",
-                        json!({
-                            "security_groups": [format!("x{one}")],
-                            "lifecycle": [{ "create_before_destroy": other == 0 }],
-                        }),
-                    ),
-                    _ => ("aws_lb", json!({ "subnets": subnets })),
-                };
-                if let Some(earlier) =
-                    earlier.map(|index| index.get(&blocks)).filter(|it: &&Block| it.mode == "resource")
-                {
-                    body["depends_on"] = json!([format!("{}.{}", earlier.type_name, earlier.name)]);
-                }
-                blocks.push(block("resource", type_name, blocks.len(), body));
-            }
-            blocks
-        },
+    prop::collection::vec(
+        (0..9usize, 0..2usize, 0..3usize, any::<Option<prop::sample::Index>>()),
+        3..14,
     )
+    .prop_map(|choices| {
+        let block = |mode, type_name, index: usize, body| Block {
+            mode,
+            type_name,
+            name: format!("n_{index}"),
+            body,
+        };
+        let mut blocks = Vec::new();
+        for index in 0..2 {
+            let named =
+                json!({ "name": format!("x{index}"), "tags": { "Name": format!("x{index}") } });
+            blocks.extend(
+                ["aws_iam_role", "aws_subnet", "aws_security_group"]
+                    .map(|kind| block("resource", kind, index, named.clone())),
+            );
+            blocks.push(block("data", "aws_subnet", index, json!({ "tags": named["tags"] })));
+        }
+        for (kind, one, other, earlier) in choices {
+            let to = |type_name: &str, index: usize, attribute: &str| {
+                format!("${{{type_name}.n_{}.{attribute}}}", index % 2)
+            };
+            let (role, subnets) = (
+                to("aws_iam_role", one, "arn"),
+                [to(["aws_subnet", "data.aws_subnet"][other / 2], other, "id")],
+            );
+            let groups = json!({
+                "emr_managed_master_security_group": to("aws_security_group", one, "id"),
+                "emr_managed_slave_security_group": to("aws_security_group", other, "id"),
+            });
+            let (type_name, mut body) = match kind {
+                0..3 => (
+                    "aws_iam_role_policy_attachment",
+                    json!({
+                        "role": format!("x{one}"),
+                        "policy_arn": format!("arn:aws:iam::aws:policy/{}", POLICIES[other]),
+                    }),
+                ),
+                3 => ("aws_eks_cluster", json!({ "role_arn": role })),
+                4 => (
+                    "aws_eks_node_group",
+                    json!({ "node_role_arn": role, "subnet_ids": subnets, "count": other }),
+                ),
+                5 => (
+                    "aws_lambda_function",
+                    json!({ "role": role, "vpc_config": [{ "subnet_ids": subnets }] }),
+                ),
+                6 => ("aws_emr_cluster", json!({ "ec2_attributes": [groups] })),
+                7 => (
+                    "aws_instance",
+                    json!({
+                        "security_groups": [format!("x{one}")],
+                        "lifecycle": [{ "create_before_destroy": other == 0 }],
+                    }),
+                ),
+                _ => ("aws_lb", json!({ "subnets": subnets })),
+            };
+            if let Some(earlier) =
+                earlier.map(|index| index.get(&blocks)).filter(|it: &&Block| it.mode == "resource")
+            {
+                body["depends_on"] = json!([format!("{}.{}", earlier.type_name, earlier.name)]);
+            }
+            blocks.push(block("resource", type_name, blocks.len(), body));
+        }
+        blocks
+    })
 }
 
 fn native_body(body: &Value) -> String {
@@ -96,7 +112,15 @@ fn native_body(body: &Value) -> String {
 fn native(blocks: &[Block]) -> String {
     blocks
         .iter()
-        .map(|it| format!("{} \"{}\" \"{}\" {{\n{}}}\n", it.mode, it.type_name, it.name, native_body(&it.body)))
+        .map(|it| {
+            format!(
+                "{} \"{}\" \"{}\" {{\n{}}}\n",
+                it.mode,
+                it.type_name,
+                it.name,
+                native_body(&it.body)
+            )
+        })
         .collect()
 }
 
@@ -113,15 +137,42 @@ fn findings(files: &[(&str, &str)]) -> BTreeSet<String> {
     report
         .findings
         .iter()
-        .map(|it| format!("{} {:?} {:?} {}", it.rule, it.severity, it.confidence, plain(&it.resources[0].address)))
+        .map(|it| {
+            format!(
+                "{} {:?} {:?} {}",
+                it.rule,
+                it.severity,
+                it.confidence,
+                plain(&it.resources[0].address)
+            )
+        })
         .collect()
 }
 
 /// A few places, each with a length to delete and a token to put there.
 fn edits() -> impl Strategy<Value = Vec<(prop::sample::Index, usize, &'static str)>> {
-    const TOKENS: [&str; 16] =
-        ["", "{", "}", "[", "]", "\"", "${", "%{", "<<E\n", "\n", ".", "*", "é", "\\", "null", "# tfsnag:ignore ,"];
-    prop::collection::vec((any::<prop::sample::Index>(), 0..12usize, prop::sample::select(&TOKENS[..])), 1..4)
+    const TOKENS: [&str; 16] = [
+        "",
+        "{",
+        "}",
+        "[",
+        "]",
+        "\"",
+        "${",
+        "%{",
+        "<<E\n",
+        "\n",
+        ".",
+        "*",
+        "é",
+        "\\",
+        "null",
+        "# tfsnag:ignore ,",
+    ];
+    prop::collection::vec(
+        (any::<prop::sample::Index>(), 0..12usize, prop::sample::select(&TOKENS[..])),
+        1..4,
+    )
 }
 
 fn edited(text: &str, edits: &[(prop::sample::Index, usize, &str)]) -> String {
@@ -134,7 +185,12 @@ fn edited(text: &str, edits: &[(prop::sample::Index, usize, &str)]) -> String {
 
 /// Uses every place in a report, as its formats do.
 fn assert_places_are_in_their_files(report: &Report) {
-    let fixes = report.findings.iter().filter_map(Fix::of).flat_map(|fix| fix.splices).map(|splice| splice.location);
+    let fixes = report
+        .findings
+        .iter()
+        .filter_map(Fix::of)
+        .flat_map(|fix| fix.splices)
+        .map(|splice| splice.location);
     let places = report
         .findings
         .iter()
@@ -142,7 +198,9 @@ fn assert_places_are_in_their_files(report: &Report) {
         .chain(report.gaps.iter().map(|it| &it.location))
         .flatten()
         .cloned();
-    places.chain(fixes).for_each(|it| assert!(it.file.text.get(it.span.range()).is_some(), "{it:?}"));
+    places
+        .chain(fixes)
+        .for_each(|it| assert!(it.file.text.get(it.span.range()).is_some(), "{it:?}"));
 }
 
 fn seeded() -> Config {

@@ -42,7 +42,10 @@ impl BundledOutlines {
             let file: File = read("index.toml", &text);
             file.outlines
                 .into_iter()
-                .map(|outline| Outline { path: Path::new(OUTLINE_ROOT).join(&outline.path), ..outline })
+                .map(|outline| Outline {
+                    path: Path::new(OUTLINE_ROOT).join(&outline.path),
+                    ..outline
+                })
                 .collect()
         })
     }
@@ -50,7 +53,9 @@ impl BundledOutlines {
 
 impl Files for BundledOutlines {
     fn read(&self, path: &Path) -> io::Result<String> {
-        let found = generated::OUTLINES.iter().find(|(name, _)| path.strip_prefix(OUTLINE_ROOT) == Ok(Path::new(name)));
+        let found = generated::OUTLINES
+            .iter()
+            .find(|(name, _)| path.strip_prefix(OUTLINE_ROOT) == Ok(Path::new(name)));
         found.map(|(_, text)| (*text).to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
@@ -59,7 +64,9 @@ impl Files for BundledOutlines {
             .iter()
             .map(|(name, _)| Path::new(OUTLINE_ROOT).join(name))
             .filter(|path| path.parent() == Some(dir));
-        Ok(paths.filter_map(|path| Some(Entry { name: path.file_name()?.to_str()?.to_owned(), path })).collect())
+        Ok(paths
+            .filter_map(|path| Some(Entry { name: path.file_name()?.to_str()?.to_owned(), path }))
+            .collect())
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {

@@ -57,7 +57,9 @@ impl Catalog {
                 );
                 return Err(at_line(file, parsed.version.span().start, &message));
             }
-            if let Some(name) = parsed.rules.keys().find(|name| !is_custom_rule_name(name.get_ref())) {
+            if let Some(name) =
+                parsed.rules.keys().find(|name| !is_custom_rule_name(name.get_ref()))
+            {
                 return Err(at_line(
                     file,
                     name.span().start,
@@ -65,9 +67,15 @@ impl Catalog {
                 ));
             }
             let dir = file.path.parent().unwrap_or(Path::new(""));
-            outlines
-                .extend(parsed.outlines.drain(..).map(|outline| Outline { path: dir.join(&outline.path), ..outline }));
-            uses.extend(parsed.types.iter().map(|(name, entry)| (file, name.span().start, entry.clone())));
+            outlines.extend(
+                parsed
+                    .outlines
+                    .drain(..)
+                    .map(|outline| Outline { path: dir.join(&outline.path), ..outline }),
+            );
+            uses.extend(
+                parsed.types.iter().map(|(name, entry)| (file, name.span().start, entry.clone())),
+            );
             catalog.add(parsed, toml::Spanned::into_inner);
         }
         for (file, offset, entry) in uses {
@@ -88,7 +96,8 @@ impl Catalog {
                     .or_insert_with(|| Arc::clone(&entry));
             }
         }
-        self.lookups.extend(file.lookups.into_iter().map(|(name, lookup)| (name, Arc::new(lookup))));
+        self.lookups
+            .extend(file.lookups.into_iter().map(|(name, lookup)| (name, Arc::new(lookup))));
         self.kinds.extend(file.kinds.into_iter().map(|(name, kind)| (name, Arc::new(kind))));
         self.advice.extend(file.advice);
         self.rules.extend(file.rules.into_iter().map(|(name, rule)| (plain(name), rule)));
@@ -96,13 +105,19 @@ impl Catalog {
 
     /// Catches the misspellings that would make an entry do nothing.
     pub fn validate(&self, entry: &Type) -> Result<(), String> {
-        let mut kinds =
-            entry.kind.iter().chain(entry.holds.iter().map(|it| &it.kind)).chain(entry.links.iter().map(|it| &it.kind));
+        let mut kinds = entry
+            .kind
+            .iter()
+            .chain(entry.holds.iter().map(|it| &it.kind))
+            .chain(entry.links.iter().map(|it| &it.kind));
         if let Some(kind) = kinds.find(|kind| !self.kinds.contains_key(*kind)) {
             return Err(format!("there is no kind `{kind}`; declare it under [kinds]"));
         }
-        let mut names = entry.traits.iter().map(|it| &it.name).chain(entry.links.iter().map(|it| &it.name));
-        match names.find(|name| name.contains('/') && !self.rules.iter().any(|(rule, _)| rule == *name)) {
+        let mut names =
+            entry.traits.iter().map(|it| &it.name).chain(entry.links.iter().map(|it| &it.name));
+        match names
+            .find(|name| name.contains('/') && !self.rules.iter().any(|(rule, _)| rule == *name))
+        {
             Some(name) => Err(format!("there is no rule `{name}`; declare it under [rules]")),
             None => Ok(()),
         }
@@ -132,7 +147,8 @@ impl Catalog {
 
     /// Whether an attribute stands for the resource itself.
     pub fn is_identity(&self, type_name: &str, attribute: &str) -> bool {
-        let is_listed = |entry: &Type| entry.names.iter().chain(&entry.ids).any(|name| name == attribute);
+        let is_listed =
+            |entry: &Type| entry.names.iter().chain(&entry.ids).any(|name| name == attribute);
         matches!(attribute, "id" | "arn") || self.get(type_name).is_some_and(is_listed)
     }
 
@@ -144,20 +160,29 @@ impl Catalog {
     /// The attributes that any rule may ask of a type. Nothing else is taken from a plan.
     pub fn attributes_of(&self, type_name: &str) -> BTreeSet<&str> {
         let own = self.get(type_name).into_iter().flat_map(Type::paths);
-        let looked_up = self
-            .lookups
-            .values()
-            .filter(|lookup| self.get(type_name).is_some_and(|entry| entry.kind.as_ref() == Some(&lookup.kind)));
-        let compared = looked_up.flat_map(|lookup| {
-            lookup.arguments.values().chain(lookup.filters.values()).map(Name::as_str).chain(["tags"])
+        let looked_up = self.lookups.values().filter(|lookup| {
+            self.get(type_name).is_some_and(|entry| entry.kind.as_ref() == Some(&lookup.kind))
         });
-        own.chain(compared).chain(["id", "arn", "region"]).filter_map(|path| path.split('.').next()).collect()
+        let compared = looked_up.flat_map(|lookup| {
+            lookup
+                .arguments
+                .values()
+                .chain(lookup.filters.values())
+                .map(Name::as_str)
+                .chain(["tags"])
+        });
+        own.chain(compared)
+            .chain(["id", "arn", "region"])
+            .filter_map(|path| path.split('.').next())
+            .collect()
     }
 }
 
 fn is_custom_rule_name(name: &str) -> bool {
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    };
     name.split_once('/').is_some_and(|(prefix, rest)| is_word(prefix) && is_word(rest))
 }
 

@@ -242,7 +242,9 @@ impl TryFrom<RawCondition> for Condition {
         let test = match (&raw.is, raw.minutes) {
             (None, None) => Test::Set,
             (None, Some(minutes)) => Test::Lasts(minutes),
-            (Some(toml::Value::Array(values)), None) => Test::Is(values.iter().map(pattern).collect::<Result<_, _>>()?),
+            (Some(toml::Value::Array(values)), None) => {
+                Test::Is(values.iter().map(pattern).collect::<Result<_, _>>()?)
+            }
             (Some(value), None) => Test::Is(vec![pattern(value)?]),
             (Some(_), Some(_)) => return Err("give `is` or `minutes`, not both"),
         };
@@ -335,8 +337,10 @@ impl Type {
             .iter()
             .flat_map(|it| it.when.iter().chain(&it.unless))
             .chain(self.cleanups.iter().flat_map(|it| it.when.iter().chain(&it.unless)));
-        let roles =
-            self.cleanups.iter().filter_map(|it| if let RoleSource::Path(path) = &it.role { Some(path) } else { None });
+        let roles = self
+            .cleanups
+            .iter()
+            .filter_map(|it| if let RoleSource::Path(path) = &it.role { Some(path) } else { None });
         (self.names.iter().chain(&self.ids).chain(self.paths.values()))
             .chain(self.holds.iter().flat_map(|it| it.on.iter().chain([&it.path])))
             .chain(self.links.iter().map(|it| &it.path))

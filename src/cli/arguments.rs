@@ -209,7 +209,11 @@ fn output(text: &str) -> Result<(Format, PathBuf), String> {
             .filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()))
             .collect::<Vec<_>>()
     };
-    Ok((Format::from_str(format, true).map_err(|_| format!("the formats are {}", names().join(", ")))?, file.into()))
+    Ok((
+        Format::from_str(format, true)
+            .map_err(|_| format!("the formats are {}", names().join(", ")))?,
+        file.into(),
+    ))
 }
 
 /// `--var` and `--var-file` in the order given, since the last one wins.
@@ -219,15 +223,29 @@ impl Args for Variables {
     fn augment_args(command: clap::Command) -> clap::Command {
         let text = |text: &str| {
             text.split_once('=')
-                .map(|(name, text)| Assignment::Text { name: name.trim().into(), text: text.into() })
+                .map(|(name, text)| Assignment::Text {
+                    name: name.trim().into(),
+                    text: text.into(),
+                })
                 .ok_or("expected NAME=VALUE")
         };
         let file = |path: &str| dunce::canonicalize(path).map(Assignment::File);
-        let flag =
-            |name: &'static str| clap::Arg::new(name).long(name).action(clap::ArgAction::Append).help_heading("Input");
+        let flag = |name: &'static str| {
+            clap::Arg::new(name).long(name).action(clap::ArgAction::Append).help_heading("Input")
+        };
         command
-            .arg(flag("var").value_name("NAME=VALUE").value_parser(text).help("Set a variable of each root"))
-            .arg(flag("var-file").value_name("FILE").value_parser(file).help("Set variables of each root from a file"))
+            .arg(
+                flag("var")
+                    .value_name("NAME=VALUE")
+                    .value_parser(text)
+                    .help("Set a variable of each root"),
+            )
+            .arg(
+                flag("var-file")
+                    .value_name("FILE")
+                    .value_parser(file)
+                    .help("Set variables of each root from a file"),
+            )
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {
@@ -244,7 +262,8 @@ impl clap::FromArgMatches for Variables {
                 .flatten()
                 .zip(matches.get_many::<Assignment>(name).into_iter().flatten())
         };
-        let sorted: std::collections::BTreeMap<usize, &Assignment> = placed("var").chain(placed("var-file")).collect();
+        let sorted: std::collections::BTreeMap<usize, &Assignment> =
+            placed("var").chain(placed("var-file")).collect();
         Ok(Self(sorted.into_values().cloned().collect()))
     }
 

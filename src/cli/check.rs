@@ -31,16 +31,27 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     )?;
     let selection = Selection::new(&project, &choice(arguments))?;
     let invocation = workspace::invocation(arguments.variables.0.clone());
-    let baseline =
-        arguments.baseline.as_deref().filter(|_| arguments.write_baseline.is_none()).map(read_baseline).transpose()?;
+    let baseline = arguments
+        .baseline
+        .as_deref()
+        .filter(|_| arguments.write_baseline.is_none())
+        .map(read_baseline)
+        .transpose()?;
     // The process is about to end, and freeing every syntax tree would take a tenth of the run.
     let cache = ManuallyDrop::new(ParseCache::default());
     let loader = ManuallyDrop::new(Loader::new(&disk, &cache));
-    let analysis = Analysis { project: &project, selection: &selection, invocation: &invocation, loader: &loader };
+    let analysis = Analysis {
+        project: &project,
+        selection: &selection,
+        invocation: &invocation,
+        loader: &loader,
+    };
 
     let mut patch = None;
     let mut report = if arguments.plan.is_empty() && arguments.state.is_none() {
-        let Some((roots, gaps)) = scope::roots(terminal, arguments, &analysis, &paths)? else { return Ok(Exit::Clean) };
+        let Some((roots, gaps)) = scope::roots(terminal, arguments, &analysis, &paths)? else {
+            return Ok(Exit::Clean);
+        };
         let check = |loader: &Loader| {
             let analysis = Analysis { loader, ..analysis };
             let mut collector = analysis.check_roots(&roots);
@@ -49,8 +60,9 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         };
         if arguments.fix || arguments.unsafe_fixes || arguments.diff {
             let report;
-            (report, patch) =
-                fixing::run(terminal, arguments, baseline.as_ref(), |disk| check(&Loader::new(disk, &cache)));
+            (report, patch) = fixing::run(terminal, arguments, baseline.as_ref(), |disk| {
+                check(&Loader::new(disk, &cache))
+            });
             report
         } else if arguments.live {
             let mut collector = plans::check_local_states(terminal, arguments, &analysis, &roots)?;
@@ -67,8 +79,9 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         Some(path) => write_baseline(path, &report, &project.base)?,
         None => baseline,
     };
-    for entry in
-        baseline.map(|it| it.apply(&mut report, &selection, &project.base, |root| !root.exists())).unwrap_or_default()
+    for entry in baseline
+        .map(|it| it.apply(&mut report, &selection, &project.base, |root| !root.exists()))
+        .unwrap_or_default()
     {
         say(&format!("stale baseline entry: {entry}"));
     }
@@ -85,7 +98,9 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     emit(terminal, arguments, view, patch.as_deref())?;
     Ok(if report.is_incomplete() {
         Exit::Incomplete
-    } else if report.findings.iter().any(|it| fail_on.includes(it.severity)) || (is_strict && !report.gaps.is_empty()) {
+    } else if report.findings.iter().any(|it| fail_on.includes(it.severity))
+        || (is_strict && !report.gaps.is_empty())
+    {
         Exit::Findings
     } else {
         Exit::Clean
@@ -103,7 +118,9 @@ fn choice(arguments: &Check) -> Choice {
 }
 
 fn read_baseline(path: &Path) -> Result<Baseline, String> {
-    let read = read_input(path).map_err(|error| error.to_string()).and_then(|bytes| Baseline::read(&decode(&bytes)));
+    let read = read_input(path)
+        .map_err(|error| error.to_string())
+        .and_then(|bytes| Baseline::read(&decode(&bytes)));
     read.map_err(|cause| format!("cannot use {}: {cause}", path.display()))
 }
 
@@ -120,20 +137,34 @@ fn write_baseline(path: &Path, report: &Report, base: &Path) -> Result<Option<Ba
 }
 
 fn save(path: &Path, text: &str) -> Result<(), String> {
-    workspace::write(path, text.as_bytes()).map_err(|error| format!("cannot write {}: {error}", path.display()))
+    workspace::write(path, text.as_bytes())
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 /// Writes every output, also after one has failed.
-fn emit(terminal: &Terminal, arguments: &Check, view: View, patch: Option<&str>) -> Result<(), String> {
+fn emit(
+    terminal: &Terminal,
+    arguments: &Check,
+    view: View,
+    patch: Option<&str>,
+) -> Result<(), String> {
     show(&report::failures(&View { color: terminal.has_color(&io::stderr()), ..view }));
     let has_checked = view.report.summary.roots > 0;
     let printed = match patch {
         Some(patch) => terminal.print(patch),
         None if arguments.format == Format::Text && !has_checked => Ok(()),
-        None => terminal.print(&View { color: terminal.has_color(&io::stdout()), ..view }.render(arguments.format)),
+        None => terminal.print(
+            &View { color: terminal.has_color(&io::stdout()), ..view }.render(arguments.format),
+        ),
     };
-    if has_checked && (patch.is_some() || matches!(arguments.format, Format::Concise | Format::Github)) {
+    if has_checked
+        && (patch.is_some() || matches!(arguments.format, Format::Concise | Format::Github))
+    {
         show(&view.summary());
     }
-    arguments.output.iter().map(|(format, path)| save(path, &view.render(*format))).fold(printed, Result::and)
+    arguments
+        .output
+        .iter()
+        .map(|(format, path)| save(path, &view.render(*format)))
+        .fold(printed, Result::and)
 }

@@ -9,7 +9,8 @@ use crate::words::printable;
 use crate::workspace::{Disk, open_project};
 
 pub(super) fn run(terminal: &Terminal, arguments: &Explain) -> Result<Exit, String> {
-    let project = open_project(&Disk::default(), &terminal.cwd, &terminal.cwd, arguments.config.as_deref())?;
+    let project =
+        open_project(&Disk::default(), &terminal.cwd, &terminal.cwd, arguments.config.as_deref())?;
     let rules = rules::all(project.extended.as_ref());
     let lines: Vec<String> = match &arguments.rule {
         Some(name) => match rules.iter().find(|rule| rule.name == *name) {
@@ -18,10 +19,15 @@ pub(super) fn run(terminal: &Terminal, arguments: &Explain) -> Result<Exit, Stri
         },
         None => {
             let width = rules.iter().map(|rule| rule.name.len()).max().unwrap_or_default();
-            rules.iter().map(|rule| format!("{:width$}  {:7}  {}", rule.name, level(rule), rule.summary())).collect()
+            rules
+                .iter()
+                .map(|rule| format!("{:width$}  {:7}  {}", rule.name, level(rule), rule.summary()))
+                .collect()
         }
     };
-    terminal.print(&lines.iter().map(|line| printable(line) + "\n").collect::<String>()).map(|()| Exit::Clean)
+    terminal
+        .print(&lines.iter().map(|line| printable(line) + "\n").collect::<String>())
+        .map(|()| Exit::Clean)
 }
 
 fn level(rule: &Rule) -> &'static str {

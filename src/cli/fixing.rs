@@ -21,7 +21,8 @@ pub(super) fn run(
 ) -> (Report, Option<String>) {
     let known = baseline.map(Baseline::fingerprints).unwrap_or_default();
     let is_wanted = |finding: &Finding, fix: &Fix| {
-        (arguments.unsafe_fixes || fix.caution.is_none()) && !known.contains(finding.fingerprint.as_str())
+        (arguments.unsafe_fixes || fix.caution.is_none())
+            && !known.contains(finding.fingerprint.as_str())
     };
     let with = |texts: &Texts| check(&Disk { overlay: texts.clone().into_iter().collect() });
     let first = with(&Texts::new());
@@ -35,10 +36,16 @@ pub(super) fn run(
     let mut refused = Vec::new();
     for (path, text) in &outcome.after {
         let written = workspace::rewrite(path, &outcome.before[path], text);
-        refused.extend(written.err().map(|error| (path, format!("cannot fix {}: {error}", terminal.name(path)))));
+        refused.extend(
+            written
+                .err()
+                .map(|error| (path, format!("cannot fix {}: {error}", terminal.name(path)))),
+        );
     }
     let is_written = |fix: &Fix| {
-        fix.splices.iter().all(|splice| refused.iter().all(|(path, _)| **path != splice.location.file.path))
+        fix.splices
+            .iter()
+            .all(|splice| refused.iter().all(|(path, _)| **path != splice.location.file.path))
     };
     outcome
         .applied
@@ -48,14 +55,18 @@ pub(super) fn run(
     let last = if outcome.after.is_empty() { first } else { with(&Texts::new()) };
     let mut report = without_rejected(last, &outcome);
     report.summary.fixed = found.saturating_sub(report.findings.len());
-    report.gaps.extend(refused.into_iter().map(|(_, message)| Gap::new(GapKind::UnreadableInput, message)));
+    report.gaps.extend(
+        refused.into_iter().map(|(_, message)| Gap::new(GapKind::UnreadableInput, message)),
+    );
     Gap::tidy(&mut report.gaps);
     (report, None)
 }
 
 /// Says which fixes were tried in vain, and no longer offers them.
 fn without_rejected(mut report: Report, outcome: &Outcome) -> Report {
-    for finding in report.findings.iter_mut().filter(|it| outcome.rejected.contains(&it.fingerprint)) {
+    for finding in
+        report.findings.iter_mut().filter(|it| outcome.rejected.contains(&it.fingerprint))
+    {
         finding.remedies.clear();
         say(&format!(
             "Cannot fix {} on {}: the edit would leave the finding, or bring another or a cycle.",
@@ -66,16 +77,23 @@ fn without_rejected(mut report: Report, outcome: &Outcome) -> Report {
 }
 
 fn announce(verb: &str, finding: &Finding, fix: &Fix) {
-    let caution = fix.caution.as_ref().map(|caution| format!(" Unsafe: {caution}.")).unwrap_or_default();
-    say(&format!("{verb} {} on {}: {}.{caution}", finding.rule, finding.resources[0].address, fix.title));
+    let caution =
+        fix.caution.as_ref().map(|caution| format!(" Unsafe: {caution}.")).unwrap_or_default();
+    say(&format!(
+        "{verb} {} on {}: {}.{caution}",
+        finding.rule, finding.resources[0].address, fix.title
+    ));
 }
 
 fn patch(terminal: &Terminal, outcome: &Outcome) -> String {
     let of_file = |(path, after): (&std::path::PathBuf, &String)| {
         // The patch must match the bytes on disk.
         let mark = workspace::byte_order_mark(path, &outcome.before[path]).unwrap_or_default();
-        let (before, after, name) =
-            (format!("{mark}{}", outcome.before[path]), format!("{mark}{after}"), printable(&terminal.name(path)));
+        let (before, after, name) = (
+            format!("{mark}{}", outcome.before[path]),
+            format!("{mark}{after}"),
+            printable(&terminal.name(path)),
+        );
         TextDiff::from_lines(&before, &after)
             .unified_diff()
             .header(&format!("a/{name}"), &format!("b/{name}"))
@@ -83,5 +101,8 @@ fn patch(terminal: &Terminal, outcome: &Outcome) -> String {
     };
     let patch: String = outcome.after.iter().map(of_file).collect();
     let is_shown = std::io::IsTerminal::is_terminal(&std::io::stdout());
-    patch.replace(|character| is_shown && is_unprintable(character) && !matches!(character, '\n' | '\t'), "")
+    patch.replace(
+        |character| is_shown && is_unprintable(character) && !matches!(character, '\n' | '\t'),
+        "",
+    )
 }

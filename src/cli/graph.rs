@@ -24,19 +24,30 @@ pub(super) fn run(terminal: &Terminal, arguments: &Graph) -> Result<Exit, String
     })
 }
 
-fn draw(terminal: &Terminal, arguments: &Graph, analysis: &Analysis, dir: Option<&Path>) -> Result<Exit, String> {
+fn draw(
+    terminal: &Terminal,
+    arguments: &Graph,
+    analysis: &Analysis,
+    dir: Option<&Path>,
+) -> Result<Exit, String> {
     let around = arguments.around.as_deref().map(str::parse::<Address>).transpose()?;
 
     let (text, mut gaps) = if arguments.plan.is_some() || arguments.state.is_some() {
-        let named = Named { plan: arguments.plan.as_deref(), state: arguments.state.as_deref(), source: dir };
-        let (drawing, gaps) =
-            named.open(terminal, |plan, origin| schedule(analysis, plan, origin, around.as_ref()))??;
+        let named = Named {
+            plan: arguments.plan.as_deref(),
+            state: arguments.state.as_deref(),
+            source: dir,
+        };
+        let (drawing, gaps) = named
+            .open(terminal, |plan, origin| schedule(analysis, plan, origin, around.as_ref()))??;
         (drawing.render(arguments.format), gaps)
     } else {
         let tree = load(terminal, analysis, dir.unwrap_or(&terminal.cwd))?;
         let ordering = Ordering::new(&tree);
         let text = match arguments.path.as_deref() {
-            Some([from, to]) => chain(&tree, &ordering, [from, to])?.render(arguments.format, &terminal.cwd),
+            Some([from, to]) => {
+                chain(&tree, &ordering, [from, to])?.render(arguments.format, &terminal.cwd)
+            }
             _ => blocks(&ordering, around.as_ref())?.render(arguments.format),
         };
         let of_modules = tree.units.iter().flat_map(|unit| &unit.module.gaps);
@@ -47,15 +58,26 @@ fn draw(terminal: &Terminal, arguments: &Graph, analysis: &Analysis, dir: Option
     };
     Gap::tidy(&mut gaps);
     for gap in &gaps {
-        let place = gap.location.as_ref().map(|it| file_and_line(it, &terminal.cwd) + ": ").unwrap_or_default();
-        say(&format!("{}: {place}{}", if gap.kind.is_failure() { "error" } else { "warning" }, gap.message));
+        let place = gap
+            .location
+            .as_ref()
+            .map(|it| file_and_line(it, &terminal.cwd) + ": ")
+            .unwrap_or_default();
+        say(&format!(
+            "{}: {place}{}",
+            if gap.kind.is_failure() { "error" } else { "warning" },
+            gap.message
+        ));
     }
     terminal.print(&text)?;
     Ok(if gaps.iter().any(|gap| gap.kind.is_failure()) { Exit::Incomplete } else { Exit::Clean })
 }
 
 fn load(terminal: &Terminal, analysis: &Analysis, dir: &Path) -> Result<Tree, String> {
-    let module = analysis.loader.module(dir).map_err(|error| format!("cannot read {}: {error}", terminal.name(dir)))?;
+    let module = analysis
+        .loader
+        .module(dir)
+        .map_err(|error| format!("cannot read {}: {error}", terminal.name(dir)))?;
     if module.files.is_empty() && module.gaps.is_empty() {
         return Err(format!("there is no Terraform configuration at {}", terminal.name(dir)));
     }
@@ -64,8 +86,11 @@ fn load(terminal: &Terminal, analysis: &Analysis, dir: &Path) -> Result<Tree, St
 
 fn blocks(ordering: &Ordering, around: Option<&Address>) -> Result<Drawing, String> {
     let (nodes, edges) = ordering.resources();
-    let drawing =
-        Drawing { nodes: nodes.into_iter().collect(), edges: edges.into_iter().collect(), ..Drawing::default() };
+    let drawing = Drawing {
+        nodes: nodes.into_iter().collect(),
+        edges: edges.into_iter().collect(),
+        ..Drawing::default()
+    };
     match around.map(|address| address.block().to_string()) {
         Some(centre) if drawing.nodes.contains(&centre) => Ok(drawing.around(&[centre])),
         Some(centre) => Err(format!("{centre} is not declared here")),
@@ -85,11 +110,13 @@ fn schedule(
     let (steps, edges) = steps(&plan);
     let name = |step: Step| step_name(&plan, step);
     let address = |&(Step::Delete(index) | Step::Write(index)): &Step| &plan.objects[index].address;
-    let errors = report.findings.iter().filter(|it| it.is_triggered && it.severity == Severity::Error);
+    let errors =
+        report.findings.iter().filter(|it| it.is_triggered && it.severity == Severity::Error);
     let blocked: std::collections::BTreeSet<&str> =
         errors.flat_map(|it| &it.resources).map(|it| it.address.as_str()).collect();
-    let is_blocked =
-        |step: &&Step| matches!(step, Step::Delete(_)) && blocked.contains(address(step).to_string().as_str());
+    let is_blocked = |step: &&Step| {
+        matches!(step, Step::Delete(_)) && blocked.contains(address(step).to_string().as_str())
+    };
     let mut drawing = Drawing {
         nodes: steps.iter().copied().map(name).collect(),
         edges: edges.into_iter().map(|(later, earlier)| (name(later), name(earlier))).collect(),
@@ -115,15 +142,19 @@ fn schedule(
 fn chain(tree: &Tree, ordering: &Ordering, ends: [&String; 2]) -> Result<Chain, String> {
     let find = |text: &String| {
         let block = text.parse::<Address>()?.block();
-        tree.find(&block).map(|node| (block.to_string(), node)).ok_or_else(|| format!("{block} is not declared here"))
+        tree.find(&block)
+            .map(|node| (block.to_string(), node))
+            .ok_or_else(|| format!("{block} is not declared here"))
     };
     let (a, b) = (find(ends[0])?, find(ends[1])?);
     if a == b {
         return Err("--path takes two different resource blocks".into());
     }
     let ways = [(&a, &b), (&b, &a)];
-    let ordered = ways.iter().map(|(from, to)| ordering.depends(from.1, to.1)).fold(Truth::No, Ord::max);
-    let found = ways.into_iter().find_map(|(from, to)| Some((from, to, ordering.chain(from.1, to.1)?)));
+    let ordered =
+        ways.iter().map(|(from, to)| ordering.depends(from.1, to.1)).fold(Truth::No, Ord::max);
+    let found =
+        ways.into_iter().find_map(|(from, to)| Some((from, to, ordering.chain(from.1, to.1)?)));
     let (from, to, hops) = found.unwrap_or((&a, &b, Vec::new()));
     Ok(Chain { from: from.0.clone(), to: to.0.clone(), ordered, hops })
 }

@@ -38,13 +38,22 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() { Exit::Incomplete } else { Exit::Clean } as u8);
+            return ExitCode::from(
+                if error.use_stderr() { Exit::Incomplete } else { Exit::Clean } as u8
+            );
         }
     };
-    let wanted =
-        std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
-    let threads = wanted.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).min(THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(limits::STACK_BYTES).build();
+    let wanted = std::env::var("RAYON_NUM_THREADS")
+        .ok()
+        .and_then(|count| count.parse().ok())
+        .filter(|&count| count > 0);
+    let threads = wanted
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        .min(THREADS);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(limits::STACK_BYTES)
+        .build();
     let outcome = pool
         .map_err(|error| format!("cannot start threads: {error}"))
         .and_then(|pool| pool.install(|| dispatch(arguments)));

@@ -37,7 +37,10 @@ fn waiting<T>(message: String, run: impl FnOnce() -> T) -> T {
     result
 }
 
-pub(super) fn with_verifier<T>(flags: &AwsFlags, run: impl FnOnce(Verifier) -> T) -> Result<T, String> {
+pub(super) fn with_verifier<T>(
+    flags: &AwsFlags,
+    run: impl FnOnce(Verifier) -> T,
+) -> Result<T, String> {
     let aws = connect(flags)?;
     Ok(run(&|model, drafts| waiting("Asking AWS".into(), || live::verify(&aws, model, drafts))))
 }
@@ -55,12 +58,18 @@ pub(super) fn why(terminal: &Terminal, arguments: &Why) -> Result<Exit, String> 
     if arguments.plan.is_none() && arguments.state.is_none() {
         return explain(terminal, arguments, None);
     }
-    let named = Named { plan: arguments.plan.as_deref(), state: arguments.state.as_deref(), source: None };
+    let named =
+        Named { plan: arguments.plan.as_deref(), state: arguments.state.as_deref(), source: None };
     with_analysis(terminal, &terminal.cwd, None, |analysis| {
         named.open(terminal, |plan, origin| {
-            let (tree, catalog) = (analysis.planned_tree(&origin.input(&plan)).0, analysis.project.catalog());
+            let (tree, catalog) =
+                (analysis.planned_tree(&origin.input(&plan)).0, analysis.project.catalog());
             let (source, values) = (Source::new(&tree), Values::new(&plan, catalog));
-            explain(terminal, arguments, Some(&Model::new(&Stored::new(&values, &source), &source, catalog)))
+            explain(
+                terminal,
+                arguments,
+                Some(&Model::new(&Stored::new(&values, &source), &source, catalog)),
+            )
         })?
     })
 }
@@ -75,28 +84,43 @@ fn targets(arguments: &Why, model: Option<&Model>) -> Result<Vec<Target>, String
     for text in &arguments.targets {
         let found = match (text.parse::<Address>(), model) {
             _ if text == "-" => live::stuck_targets(&decode(
-                &read_input(Path::new("-")).map_err(|error| format!("cannot read standard input: {error}"))?,
+                &read_input(Path::new("-"))
+                    .map_err(|error| format!("cannot read standard input: {error}"))?,
             )),
             (Ok(address), Some(model)) => {
                 let is_named = |it: &&Target| {
-                    it.instance.map(|it| model.address(it)).is_some_and(|own| *own == address || own.block() == address)
+                    it.instance
+                        .map(|it| model.address(it))
+                        .is_some_and(|own| *own == address || own.block() == address)
                 };
                 let named: Vec<Target> = stored.iter().filter(is_named).cloned().collect();
-                if named.is_empty() { return Err(format!("{address} is not a stored {KINDS}")) } else { named }
+                if named.is_empty() {
+                    return Err(format!("{address} is not a stored {KINDS}"));
+                } else {
+                    named
+                }
             }
             (Ok(address), None) => {
-                return Err(format!("the id of {address} is in the state: add --plan or --state, or give the id"));
+                return Err(format!(
+                    "the id of {address} is in the state: add --plan or --state, or give the id"
+                ));
             }
             // A line that is pasted without quotes arrives word by word.
             (Err(_), _) => live::stuck_targets(text),
         };
         all.extend(
-            found.into_iter().map(|target| stored.iter().find(|it| it.id == target.id).cloned().unwrap_or(target)),
+            found.into_iter().map(|target| {
+                stored.iter().find(|it| it.id == target.id).cloned().unwrap_or(target)
+            }),
         );
     }
     let mut seen = FxHashSet::default();
     all.retain(|target| seen.insert(target.id.clone()));
-    if all.is_empty() { Err(format!("found no id of a {KINDS} that is still being deleted")) } else { Ok(all) }
+    if all.is_empty() {
+        Err(format!("found no id of a {KINDS} that is still being deleted"))
+    } else {
+        Ok(all)
+    }
 }
 
 fn explain(terminal: &Terminal, arguments: &Why, model: Option<&Model>) -> Result<Exit, String> {
@@ -108,16 +132,38 @@ fn explain(terminal: &Terminal, arguments: &Why, model: Option<&Model>) -> Resul
     };
     let mut answers = ask(&targets);
     if arguments.watch {
-        let first = Explanation { answers: &answers, next: &[], has_state: model.is_some(), cwd: &terminal.cwd }.text();
+        let first = Explanation {
+            answers: &answers,
+            next: &[],
+            has_state: model.is_some(),
+            cwd: &terminal.cwd,
+        }
+        .text();
         super::terminal::show(&first);
         answers = watch(arguments, answers, || ask(&targets));
     }
-    let next = if answers.iter().any(|it| it.vpc.is_some()) { look_ahead(&answers, model, ask) } else { Vec::new() };
-    let explanation = Explanation { answers: &answers, next: &next, has_state: model.is_some(), cwd: &terminal.cwd };
-    terminal.print(&if arguments.format == WhyFormat::Json { explanation.json() } else { explanation.text() })?;
+    let next = if answers.iter().any(|it| it.vpc.is_some()) {
+        look_ahead(&answers, model, ask)
+    } else {
+        Vec::new()
+    };
+    let explanation = Explanation {
+        answers: &answers,
+        next: &next,
+        has_state: model.is_some(),
+        cwd: &terminal.cwd,
+    };
+    terminal.print(&if arguments.format == WhyFormat::Json {
+        explanation.json()
+    } else {
+        explanation.text()
+    })?;
     if arguments.format == WhyFormat::Json {
         answers.iter().for_each(|answer| {
-            answer.problems.iter().for_each(|problem| say(&format!("{}: {problem}", answer.target.id)))
+            answer
+                .problems
+                .iter()
+                .for_each(|problem| say(&format!("{}: {problem}", answer.target.id)))
         });
     }
     let exit = |answer: &Answer| match answer.verdict() {
@@ -131,21 +177,30 @@ fn explain(terminal: &Terminal, arguments: &Why, model: Option<&Model>) -> Resul
 /// Asks again until all is clear or the deadline passes. What was there and is gone was deleted.
 fn watch(arguments: &Why, mut answers: Vec<Answer>, ask: impl Fn() -> Vec<Answer>) -> Vec<Answer> {
     let (start, deadline) = (Instant::now(), Duration::from_secs(arguments.deadline));
-    let existed: Vec<bool> = answers.iter().map(|answer| answer.is_complete || !answer.blockers.is_empty()).collect();
+    let existed: Vec<bool> =
+        answers.iter().map(|answer| answer.is_complete || !answer.blockers.is_empty()).collect();
     let mut shown = String::new();
     loop {
-        let pending =
-            answers.iter().zip(&existed).filter(|(answer, existed)| **existed && answer.verdict() != Verdict::Clear);
+        let pending = answers
+            .iter()
+            .zip(&existed)
+            .filter(|(answer, existed)| **existed && answer.verdict() != Verdict::Clear);
         let status: Vec<String> = pending
             .map(|(it, _)| {
                 format!(
                     "{}: {}",
                     it.target.id,
-                    it.problems.first().cloned().unwrap_or_else(|| count(it.blockers.len(), "blocker"))
+                    it.problems
+                        .first()
+                        .cloned()
+                        .unwrap_or_else(|| count(it.blockers.len(), "blocker"))
                 )
             })
             .collect();
-        let Some(left) = deadline.checked_sub(start.elapsed()).filter(|_| !status.is_empty()) else { return answers };
+        let Some(left) = deadline.checked_sub(start.elapsed()).filter(|_| !status.is_empty())
+        else {
+            return answers;
+        };
         let status = printable(&status.join("; "));
         if status != shown || !std::io::stderr().is_terminal() {
             say(&format!("[{}s] {status}", start.elapsed().as_secs()));
@@ -154,17 +209,32 @@ fn watch(arguments: &Why, mut answers: Vec<Answer>, ask: impl Fn() -> Vec<Answer
             std::thread::sleep(left.min(Duration::from_secs(arguments.interval)))
         });
         (shown, answers) = (status, ask());
-        for (answer, _) in answers.iter_mut().zip(&existed).filter(|(answer, existed)| **existed && answer.is_missing) {
+        for (answer, _) in answers
+            .iter_mut()
+            .zip(&existed)
+            .filter(|(answer, existed)| **existed && answer.is_missing)
+        {
             (answer.is_complete, answer.problems) = (true, Vec::new());
         }
     }
 }
 
 /// What will block the other deletes of a plan, or else of the VPCs that the targets are in.
-fn look_ahead(answers: &[Answer], model: Option<&Model>, ask: impl Fn(&[Target]) -> Vec<Answer>) -> Vec<Answer> {
-    let vpc =
-        |it: &Answer| Some(Target { kind: TargetKind::Vpc, id: it.vpc.clone()?, instance: None, ..it.target.clone() });
-    let mut targets = model.map_or_else(|| answers.iter().filter_map(vpc).collect(), live::doomed_targets);
+fn look_ahead(
+    answers: &[Answer],
+    model: Option<&Model>,
+    ask: impl Fn(&[Target]) -> Vec<Answer>,
+) -> Vec<Answer> {
+    let vpc = |it: &Answer| {
+        Some(Target {
+            kind: TargetKind::Vpc,
+            id: it.vpc.clone()?,
+            instance: None,
+            ..it.target.clone()
+        })
+    };
+    let mut targets =
+        model.map_or_else(|| answers.iter().filter_map(vpc).collect(), live::doomed_targets);
     targets.retain(|target| answers.iter().all(|answer| answer.target.id != target.id));
     targets.sort();
     targets.dedup();
@@ -174,11 +244,14 @@ fn look_ahead(answers: &[Answer], model: Option<&Model>, ask: impl Fn(&[Target])
         .collect();
     let mut next = ask(&targets);
     for answer in &mut next {
-        let is_expected =
-            |blocker: &live::Blocker| model.map_or(blocker.is_ordinary(), |model| blocker.goes_with_its_owner(model));
+        let is_expected = |blocker: &live::Blocker| {
+            model.map_or(blocker.is_ordinary(), |model| blocker.goes_with_its_owner(model))
+        };
         answer.blockers.retain(|blocker| !is_expected(blocker) && !seen.contains(&blocker.id));
         seen.extend(answer.blockers.iter().map(|blocker| blocker.id.clone()));
     }
-    next.retain(|answer| !answer.is_missing && (!answer.blockers.is_empty() || !answer.problems.is_empty()));
+    next.retain(|answer| {
+        !answer.is_missing && (!answer.blockers.is_empty() || !answer.problems.is_empty())
+    });
     next
 }

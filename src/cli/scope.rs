@@ -27,7 +27,10 @@ pub(super) fn paths(terminal: &Terminal, arguments: &Check) -> Result<Vec<PathBu
 }
 
 pub(super) fn common_dir(paths: &[PathBuf]) -> Option<&Path> {
-    paths.first()?.ancestors().find(|dir| paths.iter().all(|path| path.starts_with(dir)) && dir.is_dir())
+    paths
+        .first()?
+        .ancestors()
+        .find(|dir| paths.iter().all(|path| path.starts_with(dir)) && dir.is_dir())
 }
 
 /// The entry points, and what could not be searched for them.
@@ -58,16 +61,23 @@ pub(super) fn roots(
         gaps.extend(unlisted);
         if path.is_dir() { &mut dirs } else { &mut of_files }.extend(found);
     }
-    let needs_callers = !arguments.no_recursive && of_files.iter().any(|dir| discovery.may_be_called(dir));
-    dirs.extend(
-        discovery.with_callers(of_files, &if needs_callers { discovery.callers() } else { Default::default() }),
-    );
+    let needs_callers =
+        !arguments.no_recursive && of_files.iter().any(|dir| discovery.may_be_called(dir));
+    dirs.extend(discovery.with_callers(
+        of_files,
+        &if needs_callers { discovery.callers() } else { Default::default() },
+    ));
     let dirs: Vec<PathBuf> = dirs.into_iter().collect();
     let is_whole = project.settings.dir().is_some_and(|top| paths.iter().any(|path| path == top));
     if is_whole && !arguments.no_recursive {
-        let message = |path| format!("the root `{path}` of the settings matches no directory that was checked");
+        let message = |path| {
+            format!("the root `{path}` of the settings matches no directory that was checked")
+        };
         gaps.extend(
-            project.settings.unmatched_roots(&dirs).map(|path| Gap::new(GapKind::ModuleNotFound, message(path))),
+            project
+                .settings
+                .unmatched_roots(&dirs)
+                .map(|path| Gap::new(GapKind::ModuleNotFound, message(path))),
         );
     }
     let roots = if arguments.no_recursive { dirs } else { entry_points(loader, project, &dirs) };

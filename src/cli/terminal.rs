@@ -15,14 +15,19 @@ pub(super) struct Terminal {
 
 impl Terminal {
     pub fn new(color: ColorChoice) -> Result<Self, String> {
-        let cwd = dunce::canonicalize(".").map_err(|error| format!("cannot find the working directory: {error}"))?;
+        let cwd = dunce::canonicalize(".")
+            .map_err(|error| format!("cannot find the working directory: {error}"))?;
         Ok(Self { cwd, color })
     }
 
     pub fn has_color(&self, stream: &impl IsTerminal) -> bool {
         let variable = |name| std::env::var_os(name).unwrap_or_default();
         match self.color {
-            ColorChoice::Auto => stream.is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb",
+            ColorChoice::Auto => {
+                stream.is_terminal()
+                    && variable("NO_COLOR").is_empty()
+                    && variable("TERM") != "dumb"
+            }
             choice => choice == ColorChoice::Always,
         }
     }
@@ -40,11 +45,16 @@ impl Terminal {
 
     /// The absolute path of something that must exist.
     pub fn resolve(&self, path: &Path) -> Result<PathBuf, String> {
-        dunce::canonicalize(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+        dunce::canonicalize(path)
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))
     }
 
     pub fn name(&self, path: &Path) -> String {
-        if path == Path::new("-") { "<stdin>".to_owned() } else { relative(&self.cwd.join(path), &self.cwd) }
+        if path == Path::new("-") {
+            "<stdin>".to_owned()
+        } else {
+            relative(&self.cwd.join(path), &self.cwd)
+        }
     }
 }
 

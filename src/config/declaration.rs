@@ -51,14 +51,19 @@ impl Declaration {
     /// `lifecycle` is merged argument by argument.
     pub fn lifecycle(&self, name: &str) -> Option<(&Layer, &Attribute)> {
         self.layers().rev().find_map(|layer| {
-            let attribute = layer.block.body.blocks("lifecycle").find_map(|block| block.body.attribute(name))?;
+            let attribute = layer
+                .block
+                .body
+                .blocks("lifecycle")
+                .find_map(|block| block.body.attribute(name))?;
             Some((layer, attribute))
         })
     }
 
     pub fn creates_before_destroying(&self) -> bool {
-        self.lifecycle("create_before_destroy")
-            .is_some_and(|(_, flag)| matches!(flag.expr, Expr::Bool(true)) || flag.expr.as_str() == Some("true"))
+        self.lifecycle("create_before_destroy").is_some_and(|(_, flag)| {
+            matches!(flag.expr, Expr::Bool(true)) || flag.expr.as_str() == Some("true")
+        })
     }
 
     /// Whether `ignore_changes` covers the attribute at a dotted path.
@@ -68,7 +73,8 @@ impl Declaration {
                 let names = entry.names();
                 let names = names.iter().map(|name| name.split('[').next().unwrap_or(name));
                 let names: Vec<&str> = names.filter(|name| name.parse::<u32>().is_err()).collect();
-                matches!(names[..], ["all" | "*"]) || (!names.is_empty() && path.split('.').take(names.len()).eq(names))
+                matches!(names[..], ["all" | "*"])
+                    || (!names.is_empty() && path.split('.').take(names.len()).eq(names))
             })
         })
     }
@@ -86,9 +92,17 @@ impl Declaration {
             if let Some(attribute) = block.body.attribute(name) {
                 return layer.at(attribute.span);
             }
-            let Some(nested) = block.body.blocks.iter().find(|nested| nested.produces() == name) else { break };
+            let Some(nested) = block.body.blocks.iter().find(|nested| nested.produces() == name)
+            else {
+                break;
+            };
             span = nested.header;
-            block = nested.body.blocks("content").next().filter(|_| nested.kind == "dynamic").unwrap_or(nested);
+            block = nested
+                .body
+                .blocks("content")
+                .next()
+                .filter(|_| nested.kind == "dynamic")
+                .unwrap_or(nested);
         }
         layer.at(span)
     }

@@ -37,21 +37,32 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     /// `environment` ranks below the module's own variable files, and `explicit` above them.
-    pub fn read(loader: &Loader, module: &Module, environment: &[Assignment], explicit: &[Assignment]) -> Self {
+    pub fn read(
+        loader: &Loader,
+        module: &Module,
+        environment: &[Assignment],
+        explicit: &[Assignment],
+    ) -> Self {
         let mut inputs = Inputs::default();
-        let automatic: Vec<Assignment> = module.variable_files.iter().cloned().map(Assignment::File).collect();
+        let automatic: Vec<Assignment> =
+            module.variable_files.iter().cloned().map(Assignment::File).collect();
         for assignment in environment.iter().chain(&automatic).chain(explicit) {
             match assignment {
-                Assignment::Text { name, text } => drop(inputs.values.insert(name.clone(), Input::Text(text.clone()))),
+                Assignment::Text { name, text } => {
+                    drop(inputs.values.insert(name.clone(), Input::Text(text.clone())))
+                }
                 Assignment::File(path) => match loader.file(path, path) {
                     Ok((file, parsed)) => {
-                        let values =
-                            parsed.body.attributes.iter().map(|it| (it.name.clone(), Input::Expr(it.expr.clone())));
+                        let values = parsed
+                            .body
+                            .attributes
+                            .iter()
+                            .map(|it| (it.name.clone(), Input::Expr(it.expr.clone())));
                         inputs.values.extend(values);
                         let errors = parsed.error.iter();
-                        inputs.gaps.extend(
-                            errors.map(|error| Gap::new(GapKind::SyntaxError, &error.message).at(file.at(error.span))),
-                        );
+                        inputs.gaps.extend(errors.map(|error| {
+                            Gap::new(GapKind::SyntaxError, &error.message).at(file.at(error.span))
+                        }));
                     }
                     Err(gap) => inputs.gaps.push(gap),
                 },

@@ -25,7 +25,9 @@ impl<K, V> Default for Memo<K, V> {
 
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
-        let cell = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        let cell = Arc::clone(
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default(),
+        );
         cell.get_or_init(compute).clone()
     }
 }
@@ -44,17 +46,27 @@ impl ParseCache {
             name if name.ends_with(".json") => Dialect::JsonValues,
             _ => Dialect::Native,
         };
-        self.0.get((Arc::clone(&text), dialect), || (Arc::clone(&text), Arc::new(syntax::parse(&text, dialect))))
+        self.0.get((Arc::clone(&text), dialect), || {
+            (Arc::clone(&text), Arc::new(syntax::parse(&text, dialect)))
+        })
     }
 
     pub fn forget(&self, unwanted: &str) {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|(text, _), _| **text != *unwanted);
+        self.0
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .retain(|(text, _), _| **text != *unwanted);
     }
 
     /// Forgets the texts that nothing else refers to any more.
     pub fn sweep(&self) {
         // The cache itself holds a text twice, as key and as value.
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|(text, _), _| Arc::strong_count(text) > 2);
+        self.0
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .retain(|(text, _), _| Arc::strong_count(text) > 2);
     }
 }
 
@@ -90,9 +102,13 @@ impl<'a> Loader<'a> {
 
     /// The directories of the local modules that a module calls.
     pub fn local_callees(&self, module: &Module) -> Vec<PathBuf> {
-        let sources =
-            module.of_kind(Kind::Call).filter_map(|(_, call)| call.source()).filter(|source| is_local_source(source));
-        sources.filter_map(|source| self.resolve(&module.dir.join(source.replace('\\', "/"))).ok()).collect()
+        let sources = module
+            .of_kind(Kind::Call)
+            .filter_map(|(_, call)| call.source())
+            .filter(|source| is_local_source(source));
+        sources
+            .filter_map(|source| self.resolve(&module.dir.join(source.replace('\\', "/"))).ok())
+            .collect()
     }
 
     fn resolve(&self, dir: &Path) -> Result<PathBuf, Arc<io::Error>> {
@@ -100,25 +116,37 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads and parses one file. `name` decides the syntax, since a link may have another.
-    pub(super) fn file(&self, path: &Path, name: &Path) -> Result<(Arc<SourceFile>, Arc<Parsed>), Gap> {
+    pub(super) fn file(
+        &self,
+        path: &Path,
+        name: &Path,
+    ) -> Result<(Arc<SourceFile>, Arc<Parsed>), Gap> {
         let unreadable = |cause: &str| {
             let location = SourceFile::new(path.to_owned(), "".into()).at(Span::default());
-            Gap::new(GapKind::UnreadableInput, format!("cannot read this file: {cause}")).at(location)
+            Gap::new(GapKind::UnreadableInput, format!("cannot read this file: {cause}"))
+                .at(location)
         };
-        let text = self.files_for(path).read(path).map_err(|error| unreadable(&error.to_string()))?;
+        let text =
+            self.files_for(path).read(path).map_err(|error| unreadable(&error.to_string()))?;
         let (text, parsed) = self.cache.parse(text.into(), name);
         if parsed.error.is_some() && text.contains('\0') {
-            return Err(unreadable("it is not UTF-8 text; if it is encrypted, as by git-crypt, unlock it first"));
+            return Err(unreadable(
+                "it is not UTF-8 text; if it is encrypted, as by git-crypt, unlock it first",
+            ));
         }
         Ok((SourceFile::new(path.to_owned(), text), parsed))
     }
 
     fn read_module(&self, dir: &Path) -> io::Result<Module> {
         let mut entries = self.files_for(dir).list(dir)?;
-        entries.sort_by(|a, b| (is_override(&a.name), &a.name).cmp(&(is_override(&b.name), &b.name)));
+        entries
+            .sort_by(|a, b| (is_override(&a.name), &a.name).cmp(&(is_override(&b.name), &b.name)));
         let names: FxHashSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
         let mut module = Module::new(dir.to_owned());
-        for entry in entries.iter().filter(|entry| is_configuration(&entry.name) && !is_shadowed(&entry.name, &names)) {
+        for entry in entries
+            .iter()
+            .filter(|entry| is_configuration(&entry.name) && !is_shadowed(&entry.name, &names))
+        {
             match self.file(&entry.path, Path::new(&entry.name)) {
                 Ok((file, parsed)) => module.add_file(file, &parsed, is_override(&entry.name)),
                 Err(gap) => {
@@ -127,10 +155,14 @@ impl<'a> Loader<'a> {
                 }
             }
         }
-        let is_default = |entry: &&Entry| matches!(entry.name.as_str(), "terraform.tfvars" | "terraform.tfvars.json");
-        let is_automatic =
-            |entry: &&Entry| entry.name.ends_with(".auto.tfvars") || entry.name.ends_with(".auto.tfvars.json");
-        let variable_files = entries.iter().filter(is_default).chain(entries.iter().filter(is_automatic));
+        let is_default = |entry: &&Entry| {
+            matches!(entry.name.as_str(), "terraform.tfvars" | "terraform.tfvars.json")
+        };
+        let is_automatic = |entry: &&Entry| {
+            entry.name.ends_with(".auto.tfvars") || entry.name.ends_with(".auto.tfvars.json")
+        };
+        let variable_files =
+            entries.iter().filter(is_default).chain(entries.iter().filter(is_automatic));
         module.variable_files = variable_files.map(|entry| entry.path.clone()).collect();
         module.has_lock_file = names.contains(".terraform.lock.hcl");
         Ok(module.finish())
@@ -157,6 +189,7 @@ fn is_override(name: &str) -> bool {
 /// OpenTofu reads `x.tofu` in place of `x.tf`.
 fn is_shadowed(name: &str, names: &FxHashSet<&str>) -> bool {
     [(".tf", ".tofu"), (".tf.json", ".tofu.json")].iter().any(|(ending, other)| {
-        name.strip_suffix(ending).is_some_and(|stem| names.contains(format!("{stem}{other}").as_str()))
+        name.strip_suffix(ending)
+            .is_some_and(|stem| names.contains(format!("{stem}{other}").as_str()))
     })
 }

@@ -52,11 +52,18 @@ impl Item {
 
     /// The definition of a local.
     pub fn local(&self) -> Option<&Attribute> {
-        self.declaration.base.block.body.attributes.get(self.position).filter(|_| self.kind == Kind::Local)
+        self.declaration
+            .base
+            .block
+            .body
+            .attributes
+            .get(self.position)
+            .filter(|_| self.kind == Kind::Local)
     }
 
     pub fn location(&self) -> Option<Location> {
-        self.local().map_or_else(|| self.declaration.header(), |local| self.declaration.base.at(local.span))
+        self.local()
+            .map_or_else(|| self.declaration.header(), |local| self.declaration.base.at(local.span))
     }
 
     /// The item as Terraform names it within its module.
@@ -78,7 +85,8 @@ impl Item {
     pub fn configures_provider(&self) -> bool {
         let body = &self.declaration.base.block.body;
         self.kind == Kind::Provider
-            && (!body.blocks.is_empty() || body.attributes.iter().any(|it| it.name != "alias" && it.name != "version"))
+            && (!body.blocks.is_empty()
+                || body.attributes.iter().any(|it| it.name != "alias" && it.name != "version"))
     }
 
     pub fn source(&self) -> Option<&str> {
@@ -118,7 +126,9 @@ impl Module {
 
     /// Whether Terraform is run here, rather than this being a library for others to call.
     pub fn looks_like_root(&self) -> bool {
-        self.has_backend || !self.variable_files.is_empty() || self.items.iter().any(Item::configures_provider)
+        self.has_backend
+            || !self.variable_files.is_empty()
+            || self.items.iter().any(Item::configures_provider)
     }
 
     pub(super) fn add_file(&mut self, file: Arc<SourceFile>, parsed: &Parsed, is_override: bool) {
@@ -128,7 +138,8 @@ impl Module {
             self.gaps.push(Gap::new(GapKind::SyntaxError, &error.message).at(file.at(error.span)));
         }
         for &span in &parsed.unread {
-            let message = "the value of this expression could not be read; its references still count";
+            let message =
+                "the value of this expression could not be read; its references still count";
             self.gaps.push(Gap::new(GapKind::ExpressionNotRead, message).at(file.at(span)));
         }
         self.suppressions.add_file(&file, parsed);
@@ -153,9 +164,15 @@ impl Module {
                 self.declare(item, is_override);
             };
             match (block.kind.as_str(), block.labels.as_slice()) {
-                ("resource", [type_name, name]) => declare(Kind::Resource(Mode::Managed), type_name, name, 0),
-                ("data", [type_name, name]) => declare(Kind::Resource(Mode::Data), type_name, name, 0),
-                ("ephemeral", [type_name, name]) => declare(Kind::Resource(Mode::Ephemeral), type_name, name, 0),
+                ("resource", [type_name, name]) => {
+                    declare(Kind::Resource(Mode::Managed), type_name, name, 0)
+                }
+                ("data", [type_name, name]) => {
+                    declare(Kind::Resource(Mode::Data), type_name, name, 0)
+                }
+                ("ephemeral", [type_name, name]) => {
+                    declare(Kind::Resource(Mode::Ephemeral), type_name, name, 0)
+                }
                 ("variable", [name]) => declare(Kind::Variable, "", name, 0),
                 ("output", [name]) => declare(Kind::Output, "", name, 0),
                 ("module", [name]) => declare(Kind::Call, "", name, 0),
@@ -173,18 +190,27 @@ impl Module {
                 ("check", _) => self.add_body(file, &block.body, is_override),
                 ("terraform", _) => self.read_settings(block),
                 (
-                    "resource" | "data" | "ephemeral" | "variable" | "output" | "module" | "provider" | "locals"
-                    | "import",
+                    "resource" | "data" | "ephemeral" | "variable" | "output" | "module"
+                    | "provider" | "locals" | "import",
                     _,
                 ) => {
-                    let message = format!("this `{}` block has the wrong number of labels", block.kind);
-                    self.gaps.push(Gap::new(GapKind::SyntaxError, message).at(file.map(|file| file.at(block.header))));
+                    let message =
+                        format!("this `{}` block has the wrong number of labels", block.kind);
+                    self.gaps.push(
+                        Gap::new(GapKind::SyntaxError, message)
+                            .at(file.map(|file| file.at(block.header))),
+                    );
                 }
                 // These declare nothing that is deleted, and a plan shows what they do.
                 ("moved" | "removed" | "action" | "assert", _) => {}
                 (unknown, _) => {
-                    let message = format!("`{unknown}` is not a known type of block, so this one was not read");
-                    self.gaps.push(Gap::new(GapKind::UnknownBlock, message).at(file.map(|file| file.at(block.header))));
+                    let message = format!(
+                        "`{unknown}` is not a known type of block, so this one was not read"
+                    );
+                    self.gaps.push(
+                        Gap::new(GapKind::UnknownBlock, message)
+                            .at(file.map(|file| file.at(block.header))),
+                    );
                 }
             }
         }
@@ -197,24 +223,37 @@ impl Module {
                 slot.insert(self.items.len());
                 self.items.push(item);
             }
-            Entry::Occupied(slot) if is_override && item.kind == Kind::Local => self.items[*slot.get()] = item,
+            Entry::Occupied(slot) if is_override && item.kind == Kind::Local => {
+                self.items[*slot.get()] = item
+            }
             Entry::Occupied(slot) if is_override => {
                 self.items[*slot.get()].declaration.overrides.push(item.declaration.base)
             }
             Entry::Occupied(_) => {
-                let message = format!("{} is declared again; only the first is checked", item.label());
-                self.gaps.push(Gap::new(GapKind::DuplicateDeclaration, message).at(item.location()));
+                let message =
+                    format!("{} is declared again; only the first is checked", item.label());
+                self.gaps
+                    .push(Gap::new(GapKind::DuplicateDeclaration, message).at(item.location()));
             }
         }
     }
 
     fn read_settings(&mut self, terraform: &Block) {
-        self.has_backend |= terraform.body.blocks.iter().any(|block| block.kind == "backend" || block.kind == "cloud");
-        for aws in terraform.body.blocks("required_providers").filter_map(|block| block.body.attribute("aws")) {
+        self.has_backend |= terraform
+            .body
+            .blocks
+            .iter()
+            .any(|block| block.kind == "backend" || block.kind == "cloud");
+        for aws in terraform
+            .body
+            .blocks("required_providers")
+            .filter_map(|block| block.body.attribute("aws"))
+        {
             let constraint = match &aws.expr {
-                Expr::Object(entries) => {
-                    entries.iter().find(|(key, _)| key.as_str() == Some("version")).map(|entry| &entry.1)
-                }
+                Expr::Object(entries) => entries
+                    .iter()
+                    .find(|(key, _)| key.as_str() == Some("version"))
+                    .map(|entry| &entry.1),
                 legacy => Some(legacy),
             };
             self.aws_constraint = constraint.and_then(|expr| expr.as_str()?.parse().ok());
@@ -230,7 +269,11 @@ impl Module {
             let (mut references, undeclared) = references::collect(&self, &self.items[id]);
             references.shrink_to_fit();
             self.items[id].references = references;
-            self.gaps.extend(undeclared.into_iter().filter(|gap| is_whole && reported.insert(gap.message.clone())));
+            self.gaps.extend(
+                undeclared
+                    .into_iter()
+                    .filter(|gap| is_whole && reported.insert(gap.message.clone())),
+            );
         }
         self
     }

@@ -35,7 +35,11 @@ impl Reference {
 
 /// The item that a traversal starts with, or `None` if it is undeclared, and how many steps name
 /// it. The outer `None` is for the names that Terraform itself provides.
-pub(crate) fn resolve(module: &Module, root: &str, steps: &[Step]) -> Option<(Option<ItemId>, usize)> {
+pub(crate) fn resolve(
+    module: &Module,
+    root: &str,
+    steps: &[Step],
+) -> Option<(Option<ItemId>, usize)> {
     let name = |index: usize| steps.get(index).and_then(Step::as_attribute).unwrap_or_default();
     let resource = |mode| (module.find(Kind::Resource(mode), name(0), name(1)), 2);
     Some(match root {
@@ -53,8 +57,13 @@ pub(crate) fn resolve(module: &Module, root: &str, steps: &[Step]) -> Option<(Op
 /// An item's references, and a gap for each one that leads nowhere.
 pub(super) fn collect(module: &Module, item: &Item) -> (Vec<Reference>, Vec<Gap>) {
     let declaration = &item.declaration;
-    let mut collector =
-        Collector { module, layer: &declaration.base, argument: "", references: Vec::new(), undeclared: Vec::new() };
+    let mut collector = Collector {
+        module,
+        layer: &declaration.base,
+        argument: "",
+        references: Vec::new(),
+        undeclared: Vec::new(),
+    };
     if let Some(local) = item.local() {
         collector.attribute(local, &mut Vec::new());
         return (collector.references, collector.undeclared);
@@ -71,10 +80,17 @@ pub(super) fn collect(module: &Module, item: &Item) -> (Vec<Reference>, Vec<Gap>
         for block in &layer.block.body.blocks {
             collector.argument = block.produces();
             if block.kind == "lifecycle" {
-                let triggers =
-                    declaration.lifecycle("replace_triggered_by").filter(|(owner, _)| std::ptr::eq(*owner, layer));
-                triggers.into_iter().for_each(|(_, triggers)| collector.attribute(triggers, &mut Vec::new()));
-                block.body.blocks.iter().for_each(|condition| collector.block(condition, &mut Vec::new()));
+                let triggers = declaration
+                    .lifecycle("replace_triggered_by")
+                    .filter(|(owner, _)| std::ptr::eq(*owner, layer));
+                triggers
+                    .into_iter()
+                    .for_each(|(_, triggers)| collector.attribute(triggers, &mut Vec::new()));
+                block
+                    .body
+                    .blocks
+                    .iter()
+                    .for_each(|condition| collector.block(condition, &mut Vec::new()));
             } else if is_in_force(block.produces()) {
                 collector.block(block, &mut Vec::new());
             }
@@ -105,7 +121,8 @@ struct Collector<'a> {
 impl<'a> Collector<'a> {
     fn block(&mut self, block: &'a Block, bound: &mut Vec<&'a str>) {
         let outer = bound.len();
-        let (collection, others): (Vec<_>, Vec<_>) = block.body.attributes.iter().partition(|it| it.name == "for_each");
+        let (collection, others): (Vec<_>, Vec<_>) =
+            block.body.attributes.iter().partition(|it| it.name == "for_each");
         collection.into_iter().for_each(|attribute| self.attribute(attribute, bound));
         bound.extend(block.iterator());
         others.into_iter().for_each(|attribute| self.attribute(attribute, bound));
@@ -114,13 +131,14 @@ impl<'a> Collector<'a> {
     }
 
     fn attribute(&mut self, attribute: &'a Attribute, bound: &mut Vec<&'a str>) {
-        attribute
-            .expr
-            .free_traversals(bound, &mut |root, traversal| self.reference(root, &traversal.steps, traversal.span));
+        attribute.expr.free_traversals(bound, &mut |root, traversal| {
+            self.reference(root, &traversal.steps, traversal.span)
+        });
         if attribute.name == "depends_on" && self.argument == "depends_on" {
             // Terraform still accepts the quoted references of version 0.11.
             for quoted in attribute.expr.elements().iter().filter_map(Expr::as_str) {
-                let mut names = quoted.split('.').map(|name| name.split('[').next().unwrap_or(name));
+                let mut names =
+                    quoted.split('.').map(|name| name.split('[').next().unwrap_or(name));
                 let root = names.next().unwrap_or_default();
                 let steps: Vec<Step> = names.map(|name| Step::Attribute(name.into())).collect();
                 self.reference(root, &steps, attribute.value_span);
@@ -139,14 +157,23 @@ impl<'a> Collector<'a> {
             ) if root == "module" => Target::Output(call, output.clone()),
             (Some(item), _) => Target::Item(item),
             (None, _) => {
-                let names: Vec<&str> =
-                    [root].into_iter().chain(steps.iter().take(used).filter_map(Step::as_attribute)).collect();
+                let names: Vec<&str> = [root]
+                    .into_iter()
+                    .chain(steps.iter().take(used).filter_map(Step::as_attribute))
+                    .collect();
                 let message = format!("{} is not declared in this module", names.join("."));
-                self.undeclared.push(Gap::new(GapKind::UndeclaredReference, message).at(self.layer.at(span)));
+                self.undeclared
+                    .push(Gap::new(GapKind::UndeclaredReference, message).at(self.layer.at(span)));
                 Target::Undeclared { is_variable: root == "var" }
             }
         };
-        let is_indexed = matches!(steps.get(used), Some(Step::Index(Expr::Number(_) | Expr::String(_))));
-        self.references.push(Reference { target, argument: self.argument.into(), is_indexed, span });
+        let is_indexed =
+            matches!(steps.get(used), Some(Step::Index(Expr::Number(_) | Expr::String(_))));
+        self.references.push(Reference {
+            target,
+            argument: self.argument.into(),
+            is_indexed,
+            span,
+        });
     }
 }

@@ -20,13 +20,26 @@ impl RemoteSource {
     pub fn parse(source: &str) -> Self {
         let (source, query) = source.split_once('?').unwrap_or((source, ""));
         let reference = query.split('&').find_map(|pair| pair.strip_prefix("ref="));
-        let (reference, late_subdirectory) = reference.map(|it| it.split_once("//").unwrap_or((it, ""))).unzip();
-        let prefixes =
-            ["git::", "https://", "http://", "ssh://", "git@", "registry.terraform.io/", "registry.opentofu.org/"];
-        let source = prefixes.iter().fold(source, |rest, prefix| rest.strip_prefix(prefix).unwrap_or(rest));
+        let (reference, late_subdirectory) =
+            reference.map(|it| it.split_once("//").unwrap_or((it, ""))).unzip();
+        let prefixes = [
+            "git::",
+            "https://",
+            "http://",
+            "ssh://",
+            "git@",
+            "registry.terraform.io/",
+            "registry.opentofu.org/",
+        ];
+        let source =
+            prefixes.iter().fold(source, |rest, prefix| rest.strip_prefix(prefix).unwrap_or(rest));
         let (package, subdirectory) =
             source.split_once("//").unwrap_or((source, late_subdirectory.unwrap_or_default()));
-        let package = package.trim_end_matches('/').trim_end_matches(".git").replacen(':', "/", 1).to_lowercase();
+        let package = package
+            .trim_end_matches('/')
+            .trim_end_matches(".git")
+            .replacen(':', "/", 1)
+            .to_lowercase();
         let package = match subdirectory.trim_matches('/') {
             "" | "." => package,
             subdirectory => format!("{package}//{subdirectory}"),
@@ -35,13 +48,25 @@ impl RemoteSource {
     }
 
     /// The outline that covers this source at the version that `terraform init` would pick.
-    pub fn outline<'a>(&self, constraint: Option<&str>, outlines: &'a [Outline]) -> Option<&'a Outline> {
+    pub fn outline<'a>(
+        &self,
+        constraint: Option<&str>,
+        outlines: &'a [Outline],
+    ) -> Option<&'a Outline> {
         let tag = self.reference.as_deref().and_then(|reference| reference.rsplit('/').next());
         // A short commit hash can be all digits, but has no dot.
-        let wanted = tag.filter(|tag| tag.contains('.')).or(constraint).and_then(|text| text.parse::<Versions>().ok());
+        let wanted = tag
+            .filter(|tag| tag.contains('.'))
+            .or(constraint)
+            .and_then(|text| text.parse::<Versions>().ok());
         outlines.iter().find(|outline| {
-            outline.versions.is_none_or(|range| wanted.is_some_and(|wanted| wanted.resolves_within(range)))
-                && outline.sources.iter().any(|source| RemoteSource::parse(source).package == self.package)
+            outline
+                .versions
+                .is_none_or(|range| wanted.is_some_and(|wanted| wanted.resolves_within(range)))
+                && outline
+                    .sources
+                    .iter()
+                    .any(|source| RemoteSource::parse(source).package == self.package)
         })
     }
 }
@@ -73,7 +98,8 @@ impl Manifest {
     pub fn dir(&self, key: &str, source: &RemoteSource, constraint: Option<&str>) -> Option<&Path> {
         let download = self.modules.iter().find(|download| download.key == key)?;
         let wanted = constraint.and_then(|text| text.parse::<Versions>().ok());
-        let is_current = wanted.zip(download.version).is_none_or(|(wanted, have)| wanted.overlaps(have));
+        let is_current =
+            wanted.zip(download.version).is_none_or(|(wanted, have)| wanted.overlaps(have));
         (is_current && RemoteSource::parse(&download.source) == *source).then_some(&download.dir)
     }
 }
@@ -86,11 +112,20 @@ mod tests {
     fn spellings_of_one_source_are_equal() {
         for (a, b) in [
             ("acme/vpc/aws//modules/x", "registry.terraform.io/Acme/vpc/aws//modules/x/"),
-            ("github.com/acme/vpc?ref=v1.0.0", "git::https://github.com/acme/vpc.git?depth=1&ref=v1.0.0"),
-            ("git@github.com:acme/vpc.git//x?ref=v1", "git::ssh://git@github.com/acme/vpc.git?ref=v1//x"),
+            (
+                "github.com/acme/vpc?ref=v1.0.0",
+                "git::https://github.com/acme/vpc.git?depth=1&ref=v1.0.0",
+            ),
+            (
+                "git@github.com:acme/vpc.git//x?ref=v1",
+                "git::ssh://git@github.com/acme/vpc.git?ref=v1//x",
+            ),
         ] {
             assert_eq!(RemoteSource::parse(a), RemoteSource::parse(b));
         }
-        assert_ne!(RemoteSource::parse("github.com/a/b?ref=v1"), RemoteSource::parse("github.com/a/b?ref=v2"));
+        assert_ne!(
+            RemoteSource::parse("github.com/a/b?ref=v1"),
+            RemoteSource::parse("github.com/a/b?ref=v2")
+        );
     }
 }

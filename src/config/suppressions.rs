@@ -27,20 +27,30 @@ pub(crate) struct Suppressions {
 impl Suppressions {
     pub(super) fn add_file(&mut self, file: &std::sync::Arc<SourceFile>, parsed: &Parsed) {
         for comment in &parsed.suppressions {
-            let covers =
-                if comment.whole_file { Some(whole(file)) } else { covered_block(file, &parsed.body, comment.span) };
+            let covers = if comment.whole_file {
+                Some(whole(file))
+            } else {
+                covered_block(file, &parsed.body, comment.span)
+            };
             let first = self.first.entry(file.path.clone()).or_default();
             for key in comment.rules.iter().filter_map(|rule| Some((covers?, rule.clone()))) {
                 first.entry(key).or_insert(self.all.len());
             }
-            self.all.push(Suppressed { rules: comment.rules.clone(), comment: file.at(comment.span), covers });
+            self.all.push(Suppressed {
+                rules: comment.rules.clone(),
+                comment: file.at(comment.span),
+                covers,
+            });
         }
     }
 
     /// The comments that suppress a rule for a block: its own, and its file's.
     pub fn on(&self, layer: &Layer, rule: &str) -> impl Iterator<Item = &Suppressed> {
-        let find = |file: &SourceFile, span| Some(&self.all[*self.first.get(&file.path)?.get(&(span, rule.into()))?]);
-        let found = layer.file.as_ref().map(|file| [find(file, layer.block.span), find(file, whole(file))]);
+        let find = |file: &SourceFile, span| {
+            Some(&self.all[*self.first.get(&file.path)?.get(&(span, rule.into()))?])
+        };
+        let found =
+            layer.file.as_ref().map(|file| [find(file, layer.block.span), find(file, whole(file))]);
         found.into_iter().flatten().flatten()
     }
 }
@@ -53,8 +63,10 @@ fn whole(file: &SourceFile) -> Span {
 fn covered_block(file: &SourceFile, body: &Body, comment: Span) -> Option<Span> {
     let line = file.line_of(comment.start as usize);
     let ended = body.blocks.partition_point(|block| block.span.end <= comment.start);
-    let on_its_line = body.blocks[..ended].last().filter(|block| file.line_of(block.span.end as usize) == line);
+    let on_its_line =
+        body.blocks[..ended].last().filter(|block| file.line_of(block.span.end as usize) == line);
     let inside = body.blocks.get(ended).filter(|block| block.span.contains(comment));
     let next = inside.or(on_its_line).or(body.blocks.get(ended));
-    next.filter(|block| matches!(block.kind.as_str(), "resource" | "module")).map(|block| block.span)
+    next.filter(|block| matches!(block.kind.as_str(), "resource" | "module"))
+        .map(|block| block.span)
 }

@@ -59,7 +59,8 @@ pub(crate) struct Sources<'a> {
 }
 
 pub(crate) fn is_local_source(source: &str) -> bool {
-    ["./", "../", ".\\", "..\\", "/"].iter().any(|prefix| source.starts_with(prefix)) || source == ".."
+    ["./", "../", ".\\", "..\\", "/"].iter().any(|prefix| source.starts_with(prefix))
+        || source == ".."
 }
 
 impl Tree {
@@ -69,29 +70,43 @@ impl Tree {
         let dir = root.dir.clone();
         let locked = root.has_lock_file.then(|| locked_version(loader, &dir)).flatten();
         let read = |dir: &Path| {
-            loader.module_at(dir).ok().filter(|module| !module.files.is_empty() || !module.gaps.is_empty())
+            loader
+                .module_at(dir)
+                .ok()
+                .filter(|module| !module.files.is_empty() || !module.gaps.is_empty())
         };
         let tree = Tree::grow(root, |tree, caller, call| {
             let unit = &tree.units[caller];
-            let key = || tree.calls(caller).iter().chain([&call]).map(|call| call.name.as_str()).collect::<Vec<_>>();
+            let key = || {
+                tree.calls(caller)
+                    .iter()
+                    .chain([&call])
+                    .map(|call| call.name.as_str())
+                    .collect::<Vec<_>>()
+            };
             let planned = || Some((sources.planned?(&key())?, Origin::Downloaded));
             let Some(source) = call.source().filter(|_| !unit.module.files.is_empty()) else {
                 let message = format!("the source of {} is not a plain string", call.label());
                 return planned().ok_or_else(|| Gap::new(GapKind::ModuleNotFound, message));
             };
             if is_local_source(source) {
-                let found = read(&unit.module.dir.join(source.replace('\\', "/"))).map(|module| (module, unit.origin));
-                return found
-                    .or_else(planned)
-                    .ok_or_else(|| Gap::new(GapKind::ModuleNotFound, format!("there is no module at {source}")));
+                let found = read(&unit.module.dir.join(source.replace('\\', "/")))
+                    .map(|module| (module, unit.origin));
+                return found.or_else(planned).ok_or_else(|| {
+                    Gap::new(GapKind::ModuleNotFound, format!("there is no module at {source}"))
+                });
             }
             let remote = RemoteSource::parse(source);
             let version = call.declaration.expr("version").and_then(Expr::as_str);
-            let manifest: &Manifest =
-                manifest.get_or_init(|| Manifest::read(loader.files(), &dir.join(sources.data_dir)));
-            let downloaded = manifest.dir(&key().join("."), &remote, version).and_then(|place| read(&dir.join(place)));
+            let manifest: &Manifest = manifest
+                .get_or_init(|| Manifest::read(loader.files(), &dir.join(sources.data_dir)));
+            let downloaded = manifest
+                .dir(&key().join("."), &remote, version)
+                .and_then(|place| read(&dir.join(place)));
             let outline = || {
-                remote.outline(version, sources.outlines).or_else(|| remote.outline(version, BundledOutlines::index()))
+                remote
+                    .outline(version, sources.outlines)
+                    .or_else(|| remote.outline(version, BundledOutlines::index()))
             };
             let found = downloaded
                 .map(|it| (it, Origin::Downloaded))
@@ -111,7 +126,8 @@ impl Tree {
     /// The tree of a configuration that is known only from a plan.
     pub fn planned(modules: PlannedModules) -> Self {
         Tree::grow(modules(&[]).unwrap_or_default(), |tree, caller, call| {
-            let key: Vec<&str> = tree.calls(caller).iter().chain([&call]).map(|call| call.name.as_str()).collect();
+            let key: Vec<&str> =
+                tree.calls(caller).iter().chain([&call]).map(|call| call.name.as_str()).collect();
             Ok((modules(&key).unwrap_or_default(), Origin::Local))
         })
     }
@@ -122,7 +138,12 @@ impl Tree {
         mut child: impl FnMut(&Tree, UnitId, &Item) -> Result<(Arc<Module>, Origin), Gap>,
     ) -> Self {
         let mut declarations = root.items.len();
-        let root = Unit { module: root, origin: Origin::Local, caller: None, children: FxHashMap::default() };
+        let root = Unit {
+            module: root,
+            origin: Origin::Local,
+            caller: None,
+            children: FxHashMap::default(),
+        };
         let mut tree = Tree { units: vec![root], gaps: Vec::new(), locked: None };
         let nothing = Arc::new(Module::default());
         let mut next = 0;
@@ -130,15 +151,22 @@ impl Tree {
             let module = Arc::clone(&unit.module);
             let depth = tree.calls(next).len();
             for (id, call) in module.of_kind(Kind::Call) {
-                let too_big =
-                    |what: String| Err(Gap::new(GapKind::LimitExceeded, format!("this module was not read: {what}")));
+                let too_big = |what: String| {
+                    Err(Gap::new(
+                        GapKind::LimitExceeded,
+                        format!("this module was not read: {what}"),
+                    ))
+                };
                 let found = if depth >= limits::MODULE_DEPTH {
                     too_big(format!("calls are nested deeper than {}", limits::MODULE_DEPTH))
                 } else if declarations > limits::DECLARATIONS {
                     too_big(format!("the root has more than {} declarations", limits::DECLARATIONS))
                 } else {
                     child(&tree, next, call).and_then(|found| {
-                        match tree.ancestry(next).any(|unit| Arc::ptr_eq(&tree.units[unit].module, &found.0)) {
+                        match tree
+                            .ancestry(next)
+                            .any(|unit| Arc::ptr_eq(&tree.units[unit].module, &found.0))
+                        {
                             true => Err(Gap::new(
                                 GapKind::DependencyCycle,
                                 format!("{} calls a module that it is inside", call.label()),
@@ -148,7 +176,8 @@ impl Tree {
                     })
                 };
                 let (module, origin) = found.unwrap_or_else(|gap| {
-                    let site = tree.user_call(next).map_or(call, |(unit, call)| tree.item(unit, call));
+                    let site =
+                        tree.user_call(next).map_or(call, |(unit, call)| tree.item(unit, call));
                     tree.gaps.push(gap.at(site.location()));
                     (Arc::clone(&nothing), Origin::Missing)
                 });
@@ -156,7 +185,12 @@ impl Tree {
                 declarations += module.items.len() + 10;
                 let unit = tree.units.len();
                 tree.units[next].children.insert(id, unit);
-                tree.units.push(Unit { module, origin, caller: Some((next, id)), children: FxHashMap::default() });
+                tree.units.push(Unit {
+                    module,
+                    origin,
+                    caller: Some((next, id)),
+                    children: FxHashMap::default(),
+                });
             }
             next += 1;
         }
@@ -182,7 +216,8 @@ impl Tree {
 
     /// For code that is not the user's, the `module` block of theirs that brings it in.
     pub fn user_call(&self, unit: UnitId) -> Option<(UnitId, ItemId)> {
-        let foreign = self.ancestry(unit).take_while(|&unit| self.units[unit].origin != Origin::Local);
+        let foreign =
+            self.ancestry(unit).take_while(|&unit| self.units[unit].origin != Origin::Local);
         self.units[foreign.last()?].caller
     }
 
@@ -197,7 +232,14 @@ impl Tree {
     pub fn find(&self, address: &Address) -> Option<(UnitId, ItemId)> {
         let unit = self.descend(address.module.iter().map(|(name, _)| name.as_str()))?;
         let resource = &address.resource;
-        Some((unit, self.units[unit].module.find(Kind::Resource(resource.mode), &resource.type_name, &resource.name)?))
+        Some((
+            unit,
+            self.units[unit].module.find(
+                Kind::Resource(resource.mode),
+                &resource.type_name,
+                &resource.name,
+            )?,
+        ))
     }
 
     /// The provider block that configures a resource, if there is one.
@@ -206,16 +248,20 @@ impl Tree {
             [name, alias] => (Name::from(name), Name::from(alias)),
             ref names => (names.first().copied().unwrap_or_default().into(), Name::default()),
         };
-        let implied = || (resource.type_name.split('_').next().unwrap_or_default().into(), Name::default());
+        let implied =
+            || (resource.type_name.split('_').next().unwrap_or_default().into(), Name::default());
         let mut wanted = resource.declaration.expr("provider").map_or_else(implied, named);
         loop {
             let Unit { module, caller, .. } = &self.units[unit];
             let own = module.find(Kind::Provider, &wanted.0, &wanted.1);
-            if let Some(own) = own.filter(|&own| caller.is_none() || module.items[own].configures_provider()) {
+            if let Some(own) =
+                own.filter(|&own| caller.is_none() || module.items[own].configures_provider())
+            {
                 return Some((unit, own));
             }
             let (parent, call) = (*caller)?;
-            if let Some(Expr::Object(passed)) = self.item(parent, call).declaration.expr("providers")
+            if let Some(Expr::Object(passed)) =
+                self.item(parent, call).declaration.expr("providers")
                 && let Some((_, outer)) = passed.iter().find(|(inner, _)| named(inner) == wanted)
             {
                 wanted = named(outer);
@@ -234,17 +280,25 @@ impl Tree {
 fn locked_version(loader: &Loader, dir: &Path) -> Option<Versions> {
     let path = dir.join(".terraform.lock.hcl");
     let (_, lock) = loader.file(&path, &path).ok()?;
-    let aws =
-        lock.body.blocks("provider").find(|block| block.labels.iter().any(|name| name.ends_with("/hashicorp/aws")))?;
+    let aws = lock
+        .body
+        .blocks("provider")
+        .find(|block| block.labels.iter().any(|name| name.ends_with("/hashicorp/aws")))?;
     aws.body.attribute("version")?.expr.as_str()?.parse().ok()
 }
 
 /// A source may carry a token before its host, or a key in its query.
 fn without_credentials(source: &str) -> String {
     let (place, query) = source.split_once('?').unwrap_or((source, ""));
-    let reference =
-        query.split('&').find(|pair| pair.starts_with("ref=")).map(|pair| format!("?{pair}")).unwrap_or_default();
-    match place.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
+    let reference = query
+        .split('&')
+        .find(|pair| pair.starts_with("ref="))
+        .map(|pair| format!("?{pair}"))
+        .unwrap_or_default();
+    match place
+        .split_once("://")
+        .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))
+    {
         Some((scheme, rest)) => format!("{scheme}://{rest}{reference}"),
         None => format!("{place}{reference}"),
     }

@@ -25,13 +25,17 @@ impl Evaluator<'_> {
 
     fn in_body(&mut self, body: &Body, path: &str, frame: &mut Frame) -> Value {
         if path.is_empty() {
-            let names =
-                body.attributes.iter().map(|it| it.name.as_str()).chain(body.blocks.iter().map(|it| it.produces()));
+            let names = body
+                .attributes
+                .iter()
+                .map(|it| it.name.as_str())
+                .chain(body.blocks.iter().map(|it| it.produces()));
             let names: std::collections::BTreeSet<&str> = names.collect();
             let entry = |name: &str| {
                 (
                     name.into(),
-                    self.in_body(body, name, frame).or(|| Value::unread("an argument that could not be evaluated", 0)),
+                    self.in_body(body, name, frame)
+                        .or(|| Value::unread("an argument that could not be evaluated", 0)),
                 )
             };
             return Value::map(names.into_iter().filter(|name| !name.is_empty()).map(entry));
@@ -44,30 +48,42 @@ impl Evaluator<'_> {
         for block in body.blocks.iter().filter(|block| block.produces() == name) {
             match block.iterator() {
                 Some(iterator) => members.extend(self.generate(block, iterator, rest, frame)),
-                None => members.push(Member::new(Value::Null, self.in_body(&block.body, rest, frame))),
+                None => {
+                    members.push(Member::new(Value::Null, self.in_body(&block.body, rest, frame)))
+                }
             }
         }
         if members.is_empty() { Value::Null } else { Value::collect(Shape::List, members) }
     }
 
-    fn generate(&mut self, dynamic: &Block, iterator: &str, path: &str, frame: &mut Frame) -> Vec<Member> {
+    fn generate(
+        &mut self,
+        dynamic: &Block,
+        iterator: &str,
+        path: &str,
+        frame: &mut Frame,
+    ) -> Vec<Member> {
         let (Some(collection), Some(content)) =
             (dynamic.body.attribute("for_each"), dynamic.body.blocks("content").next())
         else {
             return Vec::new();
         };
         let members = self.eval(&collection.expr, frame).members();
-        let members =
-            members.or_else(|| self.unread("a for_each that could not be evaluated").members()).unwrap_or_default();
+        let members = members
+            .or_else(|| self.unread("a for_each that could not be evaluated").members())
+            .unwrap_or_default();
         let mut generated = Vec::new();
         for member in members {
             if !self.spend(1) {
                 break;
             }
-            let each = Value::map([("key".into(), member.key.clone()), ("value".into(), member.value.clone())]);
-            generated.push(
-                member.with(frame.with([(iterator.into(), each)], |frame| self.in_body(&content.body, path, frame))),
-            );
+            let each = Value::map([
+                ("key".into(), member.key.clone()),
+                ("value".into(), member.value.clone()),
+            ]);
+            generated.push(member.with(frame.with([(iterator.into(), each)], |frame| {
+                self.in_body(&content.body, path, frame)
+            })));
         }
         generated
     }

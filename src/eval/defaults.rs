@@ -13,10 +13,14 @@ impl Value {
             Value::List(items) => Value::list(each(items)),
             Value::Set(items) => Value::set(each(items)),
             Value::Text(parts) => Value::text(each(parts)),
-            Value::Map(entries) => Value::map(entries.iter().map(|(key, item)| (key.clone(), item.by_default()))),
-            Value::Either(choices) => {
-                Value::either(choices.iter().filter_map(|(guard, it)| Some((guard.by_default()?, it.by_default()))))
+            Value::Map(entries) => {
+                Value::map(entries.iter().map(|(key, item)| (key.clone(), item.by_default())))
             }
+            Value::Either(choices) => Value::either(
+                choices
+                    .iter()
+                    .filter_map(|(guard, it)| Some((guard.by_default()?, it.by_default()))),
+            ),
             Value::Partial(shape, members) => {
                 let member = |it: &Member| {
                     Some(Member {
@@ -62,7 +66,9 @@ impl Term {
                 Value::Unknown(_) | Value::Null if whole.declared_type().is_some() => {
                     whole.declared_type()?.field(key.as_str()?)?.default.clone()?
                 }
-                whole => Value::for_combinations(&[whole, key.by_default()], |it| it[0].index(&it[1])),
+                whole => {
+                    Value::for_combinations(&[whole, key.by_default()], |it| it[0].index(&it[1]))
+                }
             },
             Term::Not(operand) => operators::not(&operand.by_default()),
             Term::Binary(operator, left, right) => {
@@ -83,9 +89,11 @@ impl Term {
                             | Value::Either(_),
                         ],
                     ) => return None,
-                    (NOT_EMPTY, [value]) => {
-                        Value::Bool(value.members().map_or(value.is_blank() == Some(false), |it| !it.is_empty()))
-                    }
+                    (NOT_EMPTY, [value]) => Value::Bool(
+                        value
+                            .members()
+                            .map_or(value.is_blank() == Some(false), |it| !it.is_empty()),
+                    ),
                     _ => functions::call(name, &arguments),
                 }
             }
@@ -95,7 +103,8 @@ impl Term {
 
 impl Guard {
     fn by_default(&self) -> Option<Guard> {
-        self.conditions()
-            .try_fold(Guard::default(), |all, (atom, holds)| all.and(&Guard::when(&atom.by_default(), holds)?))
+        self.conditions().try_fold(Guard::default(), |all, (atom, holds)| {
+            all.and(&Guard::when(&atom.by_default(), holds)?)
+        })
     }
 }

@@ -97,10 +97,12 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn module_path(&self, scope: usize) -> ModulePath {
-        let calls =
-            std::iter::successors(self.scopes[scope].call.as_ref(), |call| self.scopes[call.scope].call.as_ref());
-        let mut path: ModulePath =
-            calls.map(|call| (self.item(call.scope, call.item).name.clone(), call.key.clone())).collect();
+        let calls = std::iter::successors(self.scopes[scope].call.as_ref(), |call| {
+            self.scopes[call.scope].call.as_ref()
+        });
+        let mut path: ModulePath = calls
+            .map(|call| (self.item(call.scope, call.item).name.clone(), call.key.clone()))
+            .collect();
         path.reverse();
         path
     }
@@ -124,7 +126,8 @@ impl<'a> Evaluator<'a> {
     pub(super) fn past_limit(&mut self, what: &str) -> Value {
         let message = format!("a value was not followed: {what}");
         if !self.gaps.iter().any(|gap| gap.message == message) {
-            let site = self.current.map(|(unit, item)| self.tree.user_call(unit).unwrap_or((unit, item)));
+            let site =
+                self.current.map(|(unit, item)| self.tree.user_call(unit).unwrap_or((unit, item)));
             self.gaps.push(
                 Gap::new(GapKind::LimitExceeded, message)
                     .at(site.and_then(|(unit, item)| self.tree.item(unit, item).location())),
@@ -133,7 +136,11 @@ impl<'a> Evaluator<'a> {
         self.unread("a value past a limit")
     }
 
-    pub(super) fn memoized(&mut self, slot: Slot, compute: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub(super) fn memoized(
+        &mut self,
+        slot: Slot,
+        compute: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
         match self.values.get(&slot) {
             Some(Some(value)) => return value.clone(),
             Some(None) => return self.unread("a value that depends on itself"),
@@ -141,7 +148,9 @@ impl<'a> Evaluator<'a> {
         }
         let (scope, item) = match slot {
             Slot::Item(scope, item) => (scope, item),
-            Slot::Attribute(instance, _) => (self.instances[instance.0].scope, self.instances[instance.0].item),
+            Slot::Attribute(instance, _) => {
+                (self.instances[instance.0].scope, self.instances[instance.0].item)
+            }
         };
         self.values.insert(slot.clone(), None);
         let outer = self.current.replace((self.scopes[scope].unit, item));
@@ -149,7 +158,10 @@ impl<'a> Evaluator<'a> {
             // An error here would stop Terraform, so a `try` further out must not catch it.
             Value::Invalid => self.unread("an expression that could not be evaluated"),
             value if matches!(value.term(), Some(Term::Unread(label, _)) if &**label == TOO_LARGE) => {
-                self.past_limit(&format!("it has more than {} elements, or is nested too deeply", limits::VALUE_WEIGHT))
+                self.past_limit(&format!(
+                    "it has more than {} elements, or is nested too deeply",
+                    limits::VALUE_WEIGHT
+                ))
             }
             value => value,
         };
@@ -175,24 +187,30 @@ impl<'a> Evaluator<'a> {
     fn variable(&mut self, scope: usize, item: &'a Item) -> Value {
         let declaration = &item.declaration;
         let constant = |this: &mut Self, expr: &Expr| this.eval(expr, &mut Frame::new(scope));
-        let declared =
-            declaration.expr("type").map_or(Type::Any, |expr| Type::read(expr, &mut |default| constant(self, default)));
-        let default = |this: &mut Self| declaration.expr("default").map(|expr| declared.convert(&constant(this, expr)));
+        let declared = declaration
+            .expr("type")
+            .map_or(Type::Any, |expr| Type::read(expr, &mut |default| constant(self, default)));
+        let default = |this: &mut Self| {
+            declaration.expr("default").map(|expr| declared.convert(&constant(this, expr)))
+        };
         let inputs = self.environment.inputs;
         let given = match self.scopes[scope].call.clone() {
             Some(call) => {
                 let argument = self.item(call.scope, call.item).declaration.expr(&item.name);
                 argument.map(|expr| self.eval(expr, &mut Frame::of(&call)))
             }
-            None if inputs.is_doubtful => return self.unread("a variables file that could not be read"),
+            None if inputs.is_doubtful => {
+                return self.unread("a variables file that could not be read");
+            }
             None => inputs.values.get(&item.name).map(|input| match input {
                 Input::Expr(expr) => constant(self, expr),
-                Input::Text(text) if declared.is_primitive() || declaration.expr("type").is_none() => {
+                Input::Text(text)
+                    if declared.is_primitive() || declaration.expr("type").is_none() =>
+                {
                     Value::string(text)
                 }
-                Input::Text(text) => {
-                    syntax::parse_expression(text).map_or(Value::Invalid, |expr| constant(self, &expr))
-                }
+                Input::Text(text) => syntax::parse_expression(text)
+                    .map_or(Value::Invalid, |expr| constant(self, &expr)),
             }),
         };
         let is_nullable = !matches!(declaration.expr("nullable"), Some(Expr::Bool(false)));
@@ -204,9 +222,11 @@ impl<'a> Evaluator<'a> {
             }),
             None => match default(self) {
                 Some(default) if scope != 0 || inputs.use_defaults => default,
-                default if scope == 0 => {
-                    Value::unknown(Term::Input { name: item.label().into(), default, declared: Arc::new(declared) })
-                }
+                default if scope == 0 => Value::unknown(Term::Input {
+                    name: item.label().into(),
+                    default,
+                    declared: Arc::new(declared),
+                }),
                 _ => self.unread(&format!("the unset {}", item.label())),
             },
         }
@@ -218,8 +238,11 @@ impl<'a> Evaluator<'a> {
         match module.find(Kind::Output, "", name) {
             Some(output) => self.item_value(scope, output),
             None => {
-                let calls: Vec<String> =
-                    self.module_path(scope).iter().map(|(call, _)| format!("module.{call}")).collect();
+                let calls: Vec<String> = self
+                    .module_path(scope)
+                    .iter()
+                    .map(|(call, _)| format!("module.{call}"))
+                    .collect();
                 Value::unread(&format!("{}.{name}", calls.join(".")), scope)
             }
         }

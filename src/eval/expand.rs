@@ -21,14 +21,16 @@ impl Evaluator<'_> {
     /// Creates a block's instances, and gives the value that a reference to the block has.
     pub(super) fn expand(&mut self, scope: usize, id: ItemId) -> Value {
         let item = self.item(scope, id);
-        let mut meta = |name| item.declaration.expr(name).map(|expr| self.eval(expr, &mut Frame::new(scope)));
+        let mut meta =
+            |name| item.declaration.expr(name).map(|expr| self.eval(expr, &mut Frame::new(scope)));
         let (count, for_each) = (meta("count"), meta("for_each"));
         let (mut shape, mut members) = match (&count, &for_each) {
             (Some(count), _) => (Some(Shape::List), self.counted(count)),
             (_, Some(collection)) => (Some(Shape::Map), self.keyed(collection)),
             _ => (None, vec![Member::new(Value::Null, Value::Null)]),
         };
-        let planned = self.environment.planned_keys.and_then(|keys| keys(&self.module_path(scope), item));
+        let planned =
+            self.environment.planned_keys.and_then(|keys| keys(&self.module_path(scope), item));
         if let Some(keys) = &planned {
             shape = match keys.first() {
                 Some(Key::Index(_)) => Some(Shape::List),
@@ -38,7 +40,8 @@ impl Evaluator<'_> {
             members = self.as_planned(keys, &members);
         }
         if self.scopes.len() + self.instances.len() + members.len() > limits::INSTANCES {
-            return self.past_limit(&format!("the root has more than {} instances", limits::INSTANCES));
+            return self
+                .past_limit(&format!("the root has more than {} instances", limits::INSTANCES));
         }
         let members = self.instantiate(scope, id, members, planned.is_some());
         match (shape, count) {
@@ -48,7 +51,12 @@ impl Evaluator<'_> {
                 if planned.is_none() && members.iter().all(|member| member.key.is_known()) =>
             {
                 count.for_choices(|count| {
-                    Value::list(members.iter().take(count.to_index().unwrap_or(0)).map(|it| it.value.clone()))
+                    Value::list(
+                        members
+                            .iter()
+                            .take(count.to_index().unwrap_or(0))
+                            .map(|it| it.value.clone()),
+                    )
                 })
             }
             (Some(shape), _) => Value::collect(shape, members),
@@ -56,7 +64,13 @@ impl Evaluator<'_> {
     }
 
     /// Registers the instances, and gives the members with them as values.
-    fn instantiate(&mut self, scope: usize, item: ItemId, members: Vec<Member>, is_planned: bool) -> Vec<Member> {
+    fn instantiate(
+        &mut self,
+        scope: usize,
+        item: ItemId,
+        members: Vec<Member>,
+        is_planned: bool,
+    ) -> Vec<Member> {
         let Scope { unit, call } = self.scopes[scope].clone();
         let outer = call.filter(|_| !is_planned).map(|call| call.guard).unwrap_or_default();
         let is_call = self.item(scope, item).kind == Kind::Call;
@@ -75,9 +89,13 @@ impl Evaluator<'_> {
             } else {
                 Value::Resource(InstanceId(next(self)))
             }));
-            let repetition = Repetition { scope, item, key, each: (member.key, member.value), guard };
+            let repetition =
+                Repetition { scope, item, key, each: (member.key, member.value), guard };
             if is_call {
-                self.scopes.push(Scope { unit: self.tree.units[unit].children[&item], call: Some(repetition) });
+                self.scopes.push(Scope {
+                    unit: self.tree.units[unit].children[&item],
+                    call: Some(repetition),
+                });
             } else {
                 self.instances.push(repetition);
             }
@@ -87,18 +105,32 @@ impl Evaluator<'_> {
     }
 
     fn counted(&mut self, count: &Value) -> Vec<Member> {
-        let exceeds =
-            |index| Guard::when(&operators::binary(BinaryOperator::Greater, count, &Value::count(index)), true);
-        let most = |(_, choice): &(Guard, Value)| choice.to_index().or(choice.is_invalid().then_some(0));
-        let most = count.choices().iter().map(most).collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max());
+        let exceeds = |index| {
+            Guard::when(
+                &operators::binary(BinaryOperator::Greater, count, &Value::count(index)),
+                true,
+            )
+        };
+        let most =
+            |(_, choice): &(Guard, Value)| choice.to_index().or(choice.is_invalid().then_some(0));
+        let most = count
+            .choices()
+            .iter()
+            .map(most)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|all| all.into_iter().max());
         match most {
             Some(most) if most <= limits::EXPANSION && !count.is_invalid() => {
-                let member = |index| Member::new(Value::count(index), Value::Null).under(&exceeds(index)?);
+                let member =
+                    |index| Member::new(Value::count(index), Value::Null).under(&exceeds(index)?);
                 (0..most).filter_map(member).collect()
             }
             _ => {
                 let count = if most.is_some() { self.too_many(count) } else { count.clone() };
-                let some = Guard::when(&operators::binary(BinaryOperator::Greater, &count, &Value::count(0)), true);
+                let some = Guard::when(
+                    &operators::binary(BinaryOperator::Greater, &count, &Value::count(0)),
+                    true,
+                );
                 let any = Member::new(Value::unknown(Term::Key(count)), Value::Null);
                 some.and_then(|guard| any.under(&guard)).into_iter().collect()
             }
@@ -106,14 +138,21 @@ impl Evaluator<'_> {
     }
 
     fn keyed(&mut self, collection: &Value) -> Vec<Member> {
-        let mut members = collection.members().or_else(|| self.too_many(collection).members()).unwrap_or_default();
+        let mut members = collection
+            .members()
+            .or_else(|| self.too_many(collection).members())
+            .unwrap_or_default();
         if members.len() > limits::EXPANSION {
             self.too_many(collection);
             members.truncate(limits::EXPANSION);
         }
         // A list stands for the set that Terraform would have been given.
         let as_set = |member: Member| {
-            if matches!(member.key, Value::Number(_)) { Member { key: member.value.clone(), ..member } } else { member }
+            if matches!(member.key, Value::Number(_)) {
+                Member { key: member.value.clone(), ..member }
+            } else {
+                member
+            }
         };
         members.into_iter().map(as_set).collect()
     }
@@ -121,7 +160,9 @@ impl Evaluator<'_> {
     /// The unknown stand-in for a count or a collection that cannot be expanded.
     fn too_many(&mut self, value: &Value) -> Value {
         match value {
-            Value::Invalid | Value::Null => self.unread("an expression that could not be evaluated"),
+            Value::Invalid | Value::Null => {
+                self.unread("an expression that could not be evaluated")
+            }
             _ => self.past_limit(&format!("a block has more than {} instances", limits::EXPANSION)),
         }
     }
@@ -137,7 +178,10 @@ impl Evaluator<'_> {
                 Key::Name(name) => Value::string(name),
             };
             let value = values.get(&key.fingerprint()).map(|&value| value.clone());
-            Member::new(key, value.unwrap_or_else(|| self.unread("each.value, which a plan does not record")))
+            Member::new(
+                key,
+                value.unwrap_or_else(|| self.unread("each.value, which a plan does not record")),
+            )
         };
         keys.iter().map(member).collect()
     }

@@ -51,7 +51,10 @@ impl Evaluator<'_> {
         let had_budget = self.steps <= limits::EVALUATION_STEPS;
         self.steps += steps;
         if had_budget && self.steps > limits::EVALUATION_STEPS {
-            self.past_limit(&format!("the root needs more than {} evaluation steps", limits::EVALUATION_STEPS));
+            self.past_limit(&format!(
+                "the root needs more than {} evaluation steps",
+                limits::EVALUATION_STEPS
+            ));
         }
         self.steps <= limits::EVALUATION_STEPS
     }
@@ -61,7 +64,10 @@ impl Evaluator<'_> {
             return Value::unread("a value past a limit", self.steps);
         }
         if self.depth >= limits::EVALUATION_DEPTH {
-            return self.past_limit(&format!("references are chained more than {} deep", limits::EVALUATION_DEPTH));
+            return self.past_limit(&format!(
+                "references are chained more than {} deep",
+                limits::EVALUATION_DEPTH
+            ));
         }
         self.depth += 1;
         let value = self.eval_within_limits(expr, frame);
@@ -83,36 +89,44 @@ impl Evaluator<'_> {
         match expr {
             Expr::Null => Value::Null,
             Expr::Bool(value) => Value::Bool(*value),
-            Expr::Number(number) => {
-                Value::number(*number).unwrap_or_else(|| self.unread("a number with too many digits"))
-            }
+            Expr::Number(number) => Value::number(*number)
+                .unwrap_or_else(|| self.unread("a number with too many digits")),
             Expr::String(text) => Value::String(text.clone()),
             Expr::Template(parts) => {
-                Value::for_combinations(&self.eval_all(parts, frame), |parts| Value::text(parts.to_vec()))
+                Value::for_combinations(&self.eval_all(parts, frame), |parts| {
+                    Value::text(parts.to_vec())
+                })
             }
-            Expr::Repeat(each) => self.for_expression(each, frame).for_choices(|parts| match parts.as_sequence() {
-                Some(parts) => Value::text(parts.to_vec()),
-                None if parts.is_invalid() => Value::Invalid,
-                None => Value::call("join", [Value::string(""), parts.clone()]),
-            }),
+            Expr::Repeat(each) => {
+                self.for_expression(each, frame).for_choices(|parts| match parts.as_sequence() {
+                    Some(parts) => Value::text(parts.to_vec()),
+                    None if parts.is_invalid() => Value::Invalid,
+                    None => Value::call("join", [Value::string(""), parts.clone()]),
+                })
+            }
             Expr::Tuple(items) => Value::list(self.eval_all(items, frame)),
             Expr::Object(entries) => {
-                let entry = |(key, value): &(Expr, Expr)| Member::new(self.eval(key, frame), self.eval(value, frame));
+                let entry = |(key, value): &(Expr, Expr)| {
+                    Member::new(self.eval(key, frame), self.eval(value, frame))
+                };
                 Value::collect(Shape::Map, entries.iter().map(entry).collect())
             }
             Expr::Variable(name) => frame.bound(name).unwrap_or(Value::Invalid),
             Expr::Traversal(traversal) => self.traversal(traversal, frame),
             Expr::Call(call) => self.call(call, frame),
             Expr::Unary(UnaryOperator::Not, operand) => operators::not(&self.eval(operand, frame)),
-            Expr::Unary(UnaryOperator::Neg, operand) => {
-                operators::binary(BinaryOperator::Minus, &Value::count(0), &self.eval(operand, frame))
-            }
+            Expr::Unary(UnaryOperator::Neg, operand) => operators::binary(
+                BinaryOperator::Minus,
+                &Value::count(0),
+                &self.eval(operand, frame),
+            ),
             Expr::Binary(operator, operands) => {
                 let operands = self.eval_all(&operands[..], frame);
                 operators::binary(*operator, &operands[0], &operands[1])
             }
             Expr::Conditional(parts) => Value::branch(&self.eval(&parts[0], frame), |is_true| {
-                let (taken, other) = if is_true { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
+                let (taken, other) =
+                    if is_true { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
                 let value = self.eval(taken, frame);
                 // Both arms get one type, so a number beside a string is a string.
                 value
@@ -123,10 +137,16 @@ impl Evaluator<'_> {
             Expr::For(each) => self.for_expression(each, frame),
             Expr::Unread(_) => self.unread("an expression that could not be read"),
             Expr::MadeOf(references) => {
-                let passed_on =
-                    Guard::assuming(Value::unread("the plan's list of references is passed on unchanged", 0), true);
+                let passed_on = Guard::assuming(
+                    Value::unread("the plan's list of references is passed on unchanged", 0),
+                    true,
+                );
                 let mut values = self.eval_all(references, frame);
-                values.extend(values.is_empty().then(|| self.unread("an expression that the plan leaves out")));
+                values.extend(
+                    values
+                        .is_empty()
+                        .then(|| self.unread("an expression that the plan leaves out")),
+                );
                 Value::either(values.into_iter().map(|value| (passed_on.clone(), value)))
             }
         }
@@ -140,12 +160,20 @@ impl Evaluator<'_> {
                 if !self.spend(1) {
                     return self.unread("a value past a limit");
                 }
-                let names =
-                    each.key_name.clone().map(|name| (name, key)).into_iter().chain([(each.value_name.clone(), value)]);
+                let names = each
+                    .key_name
+                    .clone()
+                    .map(|name| (name, key))
+                    .into_iter()
+                    .chain([(each.value_name.clone(), value)]);
                 results.extend(frame.with(names, |frame| {
-                    let condition =
-                        each.condition.as_ref().map_or(Value::Bool(true), |condition| self.eval(condition, frame));
-                    if condition.is_invalid() || (condition.is_known() && condition.to_bool().is_none()) {
+                    let condition = each
+                        .condition
+                        .as_ref()
+                        .map_or(Value::Bool(true), |condition| self.eval(condition, frame));
+                    if condition.is_invalid()
+                        || (condition.is_known() && condition.to_bool().is_none())
+                    {
                         return Member::new(Value::Null, Value::Invalid).under(&guard);
                     }
                     let guard = guard.and(&Guard::when(&condition, true)?)?;
@@ -156,7 +184,8 @@ impl Evaluator<'_> {
             }
             let results = if each.grouped { group(results) } else { results };
             let mut keys = FxHashSet::default();
-            let mut sure_keys = results.iter().filter(|it| it.guard.is_sure()).filter_map(|it| it.key.as_str());
+            let mut sure_keys =
+                results.iter().filter(|it| it.guard.is_sure()).filter_map(|it| it.key.as_str());
             if !sure_keys.all(|key| keys.insert(key)) {
                 return Value::Invalid;
             }
@@ -182,7 +211,8 @@ impl Evaluator<'_> {
         match config::resolve(module, root, steps) {
             Some((Some(item), used)) => return (self.item_value(frame.scope, item), used),
             Some((None, used)) => {
-                let names: Vec<&str> = steps.iter().take(used).filter_map(Step::as_attribute).collect();
+                let names: Vec<&str> =
+                    steps.iter().take(used).filter_map(Step::as_attribute).collect();
                 return (Value::unread(&format!("{root}.{}", names.join(".")), frame.scope), used);
             }
             None => {}
@@ -221,10 +251,14 @@ impl Evaluator<'_> {
                 Step::Splat(each) => value.for_choices(|value| {
                     let members = match value {
                         Value::Null => Vec::new(),
-                        Value::List(_) | Value::Set(_) | Value::Partial(Shape::List | Shape::Set, _) => {
+                        Value::List(_)
+                        | Value::Set(_)
+                        | Value::Partial(Shape::List | Shape::Set, _) => {
                             value.members().unwrap_or_default()
                         }
-                        Value::Unknown(_) if !value.is_identity() => value.members().unwrap_or_default(),
+                        Value::Unknown(_) if !value.is_identity() => {
+                            value.members().unwrap_or_default()
+                        }
                         single => vec![Member::new(Value::Null, single.clone())],
                     };
                     if !self.spend(members.len()) {
@@ -232,7 +266,10 @@ impl Evaluator<'_> {
                     }
                     Value::collect(
                         Shape::List,
-                        members.iter().map(|it| it.with(self.follow(it.value.clone(), each, frame))).collect(),
+                        members
+                            .iter()
+                            .map(|it| it.with(self.follow(it.value.clone(), each, frame)))
+                            .collect(),
                     )
                 }),
             };
@@ -241,14 +278,16 @@ impl Evaluator<'_> {
     }
 
     fn index(&mut self, collection: &Value, key: &Value) -> Value {
-        Value::for_combinations(&[collection.clone(), key.clone()], |pair| match (&pair[0], pair[1].as_str()) {
-            (Value::Resource(instance), Some(name)) => self.resource_attribute(*instance, name),
-            (Value::Module(scope), Some(name)) => self.output(*scope, name),
-            (collection, _) => {
-                if !pair[1].is_known() || matches!(collection, Value::Partial(..)) {
-                    self.spend(collection.weight());
+        Value::for_combinations(&[collection.clone(), key.clone()], |pair| {
+            match (&pair[0], pair[1].as_str()) {
+                (Value::Resource(instance), Some(name)) => self.resource_attribute(*instance, name),
+                (Value::Module(scope), Some(name)) => self.output(*scope, name),
+                (collection, _) => {
+                    if !pair[1].is_known() || matches!(collection, Value::Partial(..)) {
+                        self.spend(collection.weight());
+                    }
+                    collection.index(&pair[1])
                 }
-                collection.index(&pair[1])
             }
         })
     }
@@ -274,16 +313,33 @@ impl Evaluator<'_> {
         let result = match (name, arguments) {
             ("can", [value]) => functions::can(value),
             ("lookup", [collection, key]) => self.index(collection, key),
-            ("lookup", [Value::Invalid | Value::Null | Value::List(_) | Value::Set(_) | Value::String(_), ..])
-            | ("lookup", [_, Value::Invalid | Value::Null, _] | [_, _, Value::Invalid]) => Value::Invalid,
+            (
+                "lookup",
+                [
+                    Value::Invalid
+                    | Value::Null
+                    | Value::List(_)
+                    | Value::Set(_)
+                    | Value::String(_),
+                    ..,
+                ],
+            )
+            | ("lookup", [_, Value::Invalid | Value::Null, _] | [_, _, Value::Invalid]) => {
+                Value::Invalid
+            }
             ("lookup", [collection, key, default]) => {
                 functions::or_else(&self.index(collection, key), || default.clone())
             }
-            ("file" | "fileexists" | "filebase64" | "templatefile" | "templatestring" | "abspath", _) => {
-                Value::for_combinations(arguments, |arguments| self.file_function(name, arguments, frame.scope))
-            }
+            (
+                "file" | "fileexists" | "filebase64" | "templatefile" | "templatestring"
+                | "abspath",
+                _,
+            ) => Value::for_combinations(arguments, |arguments| {
+                self.file_function(name, arguments, frame.scope)
+            }),
             ("merge" | "keys" | "values" | "tomap", _) => {
-                let opened: Vec<Value> = arguments.iter().map(|argument| self.open_module(argument)).collect();
+                let opened: Vec<Value> =
+                    arguments.iter().map(|argument| self.open_module(argument)).collect();
                 functions::call(name, &opened)
             }
             _ => functions::call(name, arguments),
@@ -300,8 +356,9 @@ impl Evaluator<'_> {
         }
         self.depth += 1;
         let mut fallback = None;
-        let value =
-            functions::or_else(&value, || fallback.get_or_insert_with(|| self.first_valid(rest, frame)).clone());
+        let value = functions::or_else(&value, || {
+            fallback.get_or_insert_with(|| self.first_valid(rest, frame)).clone()
+        });
         self.depth -= 1;
         value
     }

@@ -28,8 +28,12 @@ impl Evaluator<'_> {
                 found => (Some(Value::Bool(found.is_ok())), 200),
             },
             ("file", _) => (text().map(Value::string), 200),
-            ("filebase64", _) => (text().map(|text| Value::string(BASE64_STANDARD.encode(text))), 200),
-            ("templatefile", [_, variables]) => (text().and_then(|text| self.render(&text, variables, scope)), 200),
+            ("filebase64", _) => {
+                (text().map(|text| Value::string(BASE64_STANDARD.encode(text))), 200)
+            }
+            ("templatefile", [_, variables]) => {
+                (text().and_then(|text| self.render(&text, variables, scope)), 200)
+            }
             ("templatestring", [_, variables]) => (self.render(first, variables, scope), 0),
             _ => (None, 0),
         };
@@ -52,7 +56,8 @@ impl Evaluator<'_> {
 
     fn render(&mut self, text: &str, variables: &Value, scope: usize) -> Option<Value> {
         let template = self.spend(text.len() / 4).then(|| syntax::parse_template(text))??;
-        let bindings = variables.as_map()?.iter().map(|(name, value)| ((**name).into(), value.clone()));
+        let bindings =
+            variables.as_map()?.iter().map(|(name, value)| ((**name).into(), value.clone()));
         Some(Frame::new(scope).with(bindings, |frame| self.eval(&template, frame)))
     }
 }

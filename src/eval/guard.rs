@@ -33,7 +33,9 @@ impl Literal {
     /// The unknown and the constant, if this says that they are equal.
     fn equation(&self) -> Option<(&Value, &Value)> {
         match self.atom.term()? {
-            Term::Binary(BinaryOperator::Eq, unknown, constant) if self.holds && constant.is_known() => {
+            Term::Binary(BinaryOperator::Eq, unknown, constant)
+                if self.holds && constant.is_known() =>
+            {
                 Some((unknown, constant))
             }
             _ => None,
@@ -91,8 +93,9 @@ impl Guard {
     /// What holds whichever of the guards does. `None` if there is none.
     pub(super) fn common(guards: &[Guard]) -> Option<Guard> {
         let (first, rest) = guards.split_first()?;
-        let is_shared =
-            |literal: &&Literal| rest.iter().all(|guard| guard.literals().iter().any(|other| other.same(literal)));
+        let is_shared = |literal: &&Literal| {
+            rest.iter().all(|guard| guard.literals().iter().any(|other| other.same(literal)))
+        };
         Some(Guard::from_literals(first.literals().iter().filter(is_shared).cloned().collect()))
     }
 
@@ -101,7 +104,10 @@ impl Guard {
         let own = || Guard::assuming(condition.clone(), wanted);
         match (condition, condition.term()) {
             (_, Some(Term::Not(inner))) => Guard::when(inner, !wanted),
-            (_, Some(Term::Binary(operator @ (BinaryOperator::And | BinaryOperator::Or), a, b))) => {
+            (
+                _,
+                Some(Term::Binary(operator @ (BinaryOperator::And | BinaryOperator::Or), a, b)),
+            ) => {
                 let (a, b) = (Guard::when(a, wanted), Guard::when(b, wanted));
                 let needs_both = (*operator == BinaryOperator::And) == wanted;
                 let parts = if needs_both {
@@ -112,7 +118,9 @@ impl Guard {
                 parts?.and(&own())
             }
             (Value::Either(choices), _) => {
-                let ways = choices.iter().filter_map(|(guard, choice)| guard.and(&Guard::when(choice, wanted)?));
+                let ways = choices
+                    .iter()
+                    .filter_map(|(guard, choice)| guard.and(&Guard::when(choice, wanted)?));
                 Guard::common(&ways.collect::<Vec<_>>())?.and(&own())
             }
             (Value::Unknown(_) | Value::Text(_), _) => Some(own()),
@@ -124,10 +132,13 @@ impl Guard {
 impl Value {
     /// `condition ? a : b`, computing only the arms that can be taken.
     pub(super) fn branch(condition: &Value, mut arm: impl FnMut(bool) -> Value) -> Value {
-        let guards = [true, false].map(|wanted| Guard::when(condition, wanted).map(|guard| (guard, wanted)));
+        let guards =
+            [true, false].map(|wanted| Guard::when(condition, wanted).map(|guard| (guard, wanted)));
         match guards {
             [Some((_, only)), None] | [None, Some((_, only))] => arm(only),
-            both => Value::either(both.into_iter().flatten().map(|(guard, wanted)| (guard, arm(wanted)))),
+            both => Value::either(
+                both.into_iter().flatten().map(|(guard, wanted)| (guard, arm(wanted))),
+            ),
         }
     }
 
@@ -143,11 +154,16 @@ impl Value {
 
     /// Applies `apply` to each combination of the choices among `values`. Where those are too
     /// many, it gets the values as they are.
-    pub(super) fn for_combinations(values: &[Value], mut apply: impl FnMut(&[Value]) -> Value) -> Value {
+    pub(super) fn for_combinations(
+        values: &[Value],
+        mut apply: impl FnMut(&[Value]) -> Value,
+    ) -> Value {
         const MOST: usize = 16;
-        let mut checked =
-            |values: &[Value]| if values.iter().any(Value::is_invalid) { Value::Invalid } else { apply(values) };
-        if !values.iter().any(|value| matches!(value, Value::Either(_))) || values.len() > 4 * MOST {
+        let mut checked = |values: &[Value]| {
+            if values.iter().any(Value::is_invalid) { Value::Invalid } else { apply(values) }
+        };
+        if !values.iter().any(|value| matches!(value, Value::Either(_))) || values.len() > 4 * MOST
+        {
             return checked(values);
         }
         let mut combinations = vec![(Guard::default(), Vec::new())];
@@ -155,7 +171,10 @@ impl Value {
             let choices = value.choices();
             let extend = |(guard, chosen): &(Guard, Vec<Value>)| {
                 let with = |(own, choice): &(Guard, Value)| {
-                    Some((guard.and(own)?, [chosen.as_slice(), std::slice::from_ref(choice)].concat()))
+                    Some((
+                        guard.and(own)?,
+                        [chosen.as_slice(), std::slice::from_ref(choice)].concat(),
+                    ))
                 };
                 choices.iter().filter_map(with).collect::<Vec<_>>()
             };

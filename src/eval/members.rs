@@ -39,13 +39,18 @@ impl Value {
     pub fn members(&self) -> Option<Vec<Member>> {
         let any_key = || Value::unknown(Term::Key(self.clone()));
         Some(match self {
-            Value::List(items) => {
-                items.iter().enumerate().map(|(index, item)| Member::new(Value::count(index), item.clone())).collect()
+            Value::List(items) => items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| Member::new(Value::count(index), item.clone()))
+                .collect(),
+            Value::Set(items) => {
+                items.iter().map(|item| Member::new(item.clone(), item.clone())).collect()
             }
-            Value::Set(items) => items.iter().map(|item| Member::new(item.clone(), item.clone())).collect(),
-            Value::Map(entries) => {
-                entries.iter().map(|(key, item)| Member::new(Value::String(key.clone()), item.clone())).collect()
-            }
+            Value::Map(entries) => entries
+                .iter()
+                .map(|(key, item)| Member::new(Value::String(key.clone()), item.clone()))
+                .collect(),
             Value::Partial(Shape::List, members) => {
                 members.iter().map(|it| Member { key: any_key(), ..it.clone() }).collect()
             }
@@ -77,7 +82,9 @@ impl Value {
     pub(super) fn collect(shape: Shape, mut members: Vec<Member>) -> Value {
         // An error in a member that may be absent does not spoil the others.
         members.retain(|member| member.guard.is_sure() || !member.value.is_invalid());
-        let is_plain = |member: &Member| member.guard.is_sure() && (shape != Shape::Map || member.key.is_known());
+        let is_plain = |member: &Member| {
+            member.guard.is_sure() && (shape != Shape::Map || member.key.is_known())
+        };
         if !members.iter().all(is_plain) {
             return Value::partial(shape, members);
         }
@@ -96,14 +103,22 @@ impl Value {
     /// Everything that this is or holds, through lists and choices but not into maps.
     pub fn leaves(&self) -> Vec<(Guard, Value)> {
         let under = |guard: &Guard, inner: &Value| {
-            inner.leaves().into_iter().filter_map(|(own, leaf)| Some((guard.and(&own)?, leaf))).collect::<Vec<_>>()
+            inner
+                .leaves()
+                .into_iter()
+                .filter_map(|(own, leaf)| Some((guard.and(&own)?, leaf)))
+                .collect::<Vec<_>>()
         };
         match self {
-            Value::List(items) | Value::Set(items) => items.iter().flat_map(Value::leaves).collect(),
+            Value::List(items) | Value::Set(items) => {
+                items.iter().flat_map(Value::leaves).collect()
+            }
             Value::Partial(Shape::List | Shape::Set, members) => {
                 members.iter().flat_map(|it| under(&it.guard, &it.value)).collect()
             }
-            Value::Either(choices) => choices.iter().flat_map(|(guard, choice)| under(guard, choice)).collect(),
+            Value::Either(choices) => {
+                choices.iter().flat_map(|(guard, choice)| under(guard, choice)).collect()
+            }
             Value::Invalid => Vec::new(),
             leaf => vec![(Guard::default(), leaf.clone())],
         }
@@ -112,11 +127,15 @@ impl Value {
     /// Whether a collection has an element, as a condition.
     pub(super) fn not_empty(&self) -> Value {
         match self {
-            Value::Partial(_, members) if members.iter().any(|member| member.guard.is_sure()) => Value::Bool(true),
+            Value::Partial(_, members) if members.iter().any(|member| member.guard.is_sure()) => {
+                Value::Bool(true)
+            }
             Value::Partial(_, members) => {
                 let own = Value::call(NOT_EMPTY, [self.clone()]);
-                let guards: Vec<Guard> = members.iter().map(|member| member.guard.clone()).collect();
-                let some = Guard::common(&guards).and_then(|common| common.and(&Guard::assuming(own.clone(), true)));
+                let guards: Vec<Guard> =
+                    members.iter().map(|member| member.guard.clone()).collect();
+                let some = Guard::common(&guards)
+                    .and_then(|common| common.and(&Guard::assuming(own.clone(), true)));
                 Value::either(
                     some.map(|guard| (guard, Value::Bool(true)))
                         .into_iter()
@@ -130,7 +149,9 @@ impl Value {
     /// The value at a dotted path, taking each element of the lists on the way, as nested blocks
     /// are lists. A missing attribute is `null`.
     pub fn at_path(&self, path: &str) -> Value {
-        let Some((name, rest)) = (!path.is_empty()).then(|| path.split_once('.').unwrap_or((path, ""))) else {
+        let Some((name, rest)) =
+            (!path.is_empty()).then(|| path.split_once('.').unwrap_or((path, "")))
+        else {
             return self.clone();
         };
         self.for_choices(|value| match value {
@@ -141,7 +162,10 @@ impl Value {
                     members.iter().map(|member| member.with(member.value.at_path(path))).collect(),
                 )
             }
-            _ => value.index(&Value::string(name)).or(|| Value::Null).for_choices(|inner| inner.at_path(rest)),
+            _ => value
+                .index(&Value::string(name))
+                .or(|| Value::Null)
+                .for_choices(|inner| inner.at_path(rest)),
         })
     }
 
@@ -155,8 +179,12 @@ impl Value {
         let found = |item: Option<&Value>| item.cloned().unwrap_or(Value::Invalid);
         match (self, key) {
             (_, Value::Null | Value::Invalid) => Value::Invalid,
-            (Value::List(items), _) if key.is_known() => found(key.to_index().and_then(|index| items.get(index))),
-            (Value::Map(entries), _) if key.is_known() => found(key.to_text().and_then(|key| entries.get(&key))),
+            (Value::List(items), _) if key.is_known() => {
+                found(key.to_index().and_then(|index| items.get(index)))
+            }
+            (Value::Map(entries), _) if key.is_known() => {
+                found(key.to_text().and_then(|key| entries.get(&key)))
+            }
             (Value::List(_), _) => self.any_element(key),
             (Value::Map(_) | Value::Partial(Shape::Map, _), _) => {
                 let key = key.to_text().map_or_else(|| key.clone(), Value::String);
@@ -206,9 +234,12 @@ impl Value {
     fn one_of(&self, members: Vec<Member>, key: &Value, may_be_absent: bool) -> Value {
         let picked = Guard::assuming(Value::call("picks", [key.clone()]), true);
         let is_only = members.len() == 1 && !may_be_absent;
-        let choice =
-            |member: Member| Some((if is_only { member.guard } else { member.guard.and(&picked)? }, member.value));
-        Value::either(members.into_iter().filter_map(choice).chain(may_be_absent.then(|| self.absent(key))))
+        let choice = |member: Member| {
+            Some((if is_only { member.guard } else { member.guard.and(&picked)? }, member.value))
+        };
+        Value::either(
+            members.into_iter().filter_map(choice).chain(may_be_absent.then(|| self.absent(key))),
+        )
     }
 }
 

@@ -6,7 +6,9 @@ use crate::syntax::BinaryOperator::{self, *};
 pub(super) fn not(operand: &Value) -> Value {
     match (operand, operand.term()) {
         (_, Some(Term::Not(inner))) => inner.clone(),
-        (Value::Unknown(_) | Value::Either(_) | Value::Text(_), _) => Value::unknown(Term::Not(operand.clone())),
+        (Value::Unknown(_) | Value::Either(_) | Value::Text(_), _) => {
+            Value::unknown(Term::Not(operand.clone()))
+        }
         _ => operand.to_bool().map_or(Value::Invalid, |value| Value::Bool(!value)),
     }
 }
@@ -31,9 +33,12 @@ fn logical(operator: BinaryOperator, left: &Value, right: &Value) -> Value {
     let as_condition = |value: &Value| not(&not(value));
     // HCL takes null for false here, but refuses it as the result of `||`.
     let has_null = [left, right].iter().any(|it| matches!(it, Value::Null));
-    let [left, right] = [left, right].map(|it| if matches!(it, Value::Null) { &Value::Bool(false) } else { it });
+    let [left, right] =
+        [left, right].map(|it| if matches!(it, Value::Null) { &Value::Bool(false) } else { it });
     match (left.to_bool(), right.to_bool()) {
-        _ if [left, right].iter().any(|it| it.is_known() && it.to_bool().is_none()) => Value::Invalid,
+        _ if [left, right].iter().any(|it| it.is_known() && it.to_bool().is_none()) => {
+            Value::Invalid
+        }
         (Some(value), _) | (_, Some(value)) if value == decisive => Value::Bool(decisive),
         (Some(_), Some(_)) if has_null => Value::Invalid,
         (Some(_), _) => as_condition(right),
@@ -53,7 +58,8 @@ fn emptiness(operator: BinaryOperator, left: &Value, right: &Value) -> Option<Va
 }
 
 pub(super) fn equal(left: &Value, right: &Value) -> Value {
-    let is_collection = |value: &Value| matches!(value, Value::List(_) | Value::Set(_) | Value::Map(_));
+    let is_collection =
+        |value: &Value| matches!(value, Value::List(_) | Value::Set(_) | Value::Map(_));
     let (left, right) = if left.is_known() { (right, left) } else { (left, right) };
     let decided = match (left, right) {
         // Equal content may still differ in type, list against tuple, which is not tracked.
@@ -62,10 +68,13 @@ pub(super) fn equal(left: &Value, right: &Value) -> Value {
         (Value::Unknown(_) | Value::Either(_), Value::Null) => left.is_identity().then_some(false),
         (_, Value::Null) => Some(false),
         (_, Value::String(text)) if text.is_empty() => left.is_blank(),
-        (Value::Unknown(_), Value::Bool(wanted)) => return if *wanted { left.clone() } else { not(left) },
+        (Value::Unknown(_), Value::Bool(wanted)) => {
+            return if *wanted { left.clone() } else { not(left) };
+        }
         _ => None,
     };
-    decided.map_or_else(|| Value::unknown(Term::Binary(Eq, left.clone(), right.clone())), Value::Bool)
+    decided
+        .map_or_else(|| Value::unknown(Term::Binary(Eq, left.clone(), right.clone())), Value::Bool)
 }
 
 fn arithmetic(operator: BinaryOperator, left: &Value, right: &Value) -> Option<Value> {

@@ -32,8 +32,12 @@ impl Type {
             Expr::Call(call) => (call.name.as_str(), call.arguments.first()),
             other => (other.names().first().copied().unwrap_or_default(), None),
         };
-        let mut collection =
-            |shape| Type::Collection(shape, Box::new(argument.map_or(Type::Any, |it| Type::read(it, constant))));
+        let mut collection = |shape| {
+            Type::Collection(
+                shape,
+                Box::new(argument.map_or(Type::Any, |it| Type::read(it, constant))),
+            )
+        };
         match (name, argument) {
             ("string", _) => Type::String,
             ("number", _) => Type::Number,
@@ -45,7 +49,10 @@ impl Type {
                 Type::Tuple(items.iter().map(|it| Type::read(it, constant)).collect())
             }
             ("object", Some(Expr::Object(fields))) => Type::Object(
-                fields.iter().filter_map(|(name, declared)| Field::read(name.as_str()?, declared, constant)).collect(),
+                fields
+                    .iter()
+                    .filter_map(|(name, declared)| Field::read(name.as_str()?, declared, constant))
+                    .collect(),
             ),
             _ => Type::Any,
         }
@@ -69,17 +76,27 @@ impl Type {
             (Type::Number, _) => value.to_number().and_then(Value::number),
             (Type::Bool, _) => value.to_bool().map(Value::Bool),
             (Type::Collection(shape, element), _) => value.members().map(|members| {
-                let values: Vec<Value> = members.iter().map(|member| element.convert(&member.value)).collect();
-                let values = matches!(**element, Type::Any).then(|| unify(&values)).flatten().unwrap_or(values);
-                Value::collect(*shape, members.iter().zip(values).map(|(member, value)| member.with(value)).collect())
+                let values: Vec<Value> =
+                    members.iter().map(|member| element.convert(&member.value)).collect();
+                let values = matches!(**element, Type::Any)
+                    .then(|| unify(&values))
+                    .flatten()
+                    .unwrap_or(values);
+                Value::collect(
+                    *shape,
+                    members.iter().zip(values).map(|(member, value)| member.with(value)).collect(),
+                )
             }),
-            (Type::Tuple(types), _) => value
-                .as_sequence()
-                .filter(|items| items.len() == types.len())
-                .map(|items| Value::list(types.iter().zip(items).map(|(declared, item)| declared.convert(item)))),
-            (Type::Object(fields), Value::Map(_) | Value::Partial(Shape::Map, _)) => {
-                Some(Value::map(fields.iter().map(|field| (Arc::clone(&field.name), field.take(value)))))
+            (Type::Tuple(types), _) => {
+                value.as_sequence().filter(|items| items.len() == types.len()).map(|items| {
+                    Value::list(
+                        types.iter().zip(items).map(|(declared, item)| declared.convert(item)),
+                    )
+                })
             }
+            (Type::Object(fields), Value::Map(_) | Value::Partial(Shape::Map, _)) => Some(
+                Value::map(fields.iter().map(|field| (Arc::clone(&field.name), field.take(value)))),
+            ),
             (Type::Object(_), _) => None,
         };
         converted.unwrap_or_else(|| value.clone())
@@ -91,13 +108,16 @@ impl Type {
 pub(super) fn unify(items: &[Value]) -> Option<Vec<Value>> {
     let any = |test: fn(&Value) -> bool| items.iter().any(test);
     let has_string = any(|it| matches!(it, Value::String(_) | Value::Text(_)) || it.is_identity());
-    let (has_number, has_bool) = (any(|it| matches!(it, Value::Number(_))), any(|it| matches!(it, Value::Bool(_))));
+    let (has_number, has_bool) =
+        (any(|it| matches!(it, Value::Number(_))), any(|it| matches!(it, Value::Bool(_))));
     let has_primitive = has_string || has_number || has_bool;
     match (has_primitive, any(|it| it.as_sequence().is_some()), any(|it| it.as_map().is_some())) {
-        (true, false, false) if has_string => {
-            Some(items.iter().map(|it| it.to_text().map_or_else(|| it.clone(), Value::String)).collect())
+        (true, false, false) if has_string => Some(
+            items.iter().map(|it| it.to_text().map_or_else(|| it.clone(), Value::String)).collect(),
+        ),
+        (_, false, false) => {
+            (!(has_number && has_bool && items.iter().all(Value::is_known))).then(|| items.to_vec())
         }
-        (_, false, false) => (!(has_number && has_bool && items.iter().all(Value::is_known))).then(|| items.to_vec()),
         (false, true, false) | (false, false, true) => Some(unify_collections(items)),
         _ => None,
     }
@@ -106,10 +126,12 @@ pub(super) fn unify(items: &[Value]) -> Option<Vec<Value>> {
 /// Tuples or objects of one shape are unified position by position, and others as a whole. What
 /// does not fit is left, since it may have a declared type that is not tracked.
 fn unify_collections(items: &[Value]) -> Vec<Value> {
-    let parts =
-        |item: &Value| if item.as_sequence().is_some() || item.as_map().is_some() { item.members() } else { None };
+    let parts = |item: &Value| {
+        if item.as_sequence().is_some() || item.as_map().is_some() { item.members() } else { None }
+    };
     let mut rows: Vec<Option<Vec<Member>>> = items.iter().map(parts).collect();
-    let keys = |row: &Vec<Member>| row.iter().map(|member| member.key.fingerprint()).collect::<Vec<_>>();
+    let keys =
+        |row: &Vec<Member>| row.iter().map(|member| member.key.fingerprint()).collect::<Vec<_>>();
     let shapes: Vec<_> = rows.iter().flatten().map(keys).collect();
     let is_regular = shapes.windows(2).all(|pair| pair[0] == pair[1]);
     let mut columns: Vec<Vec<&mut Value>> = Vec::new();
@@ -120,7 +142,10 @@ fn unify_collections(items: &[Value]) -> Vec<Value> {
     }
     for column in columns {
         let unified = unify(&column.iter().map(|value| (**value).clone()).collect::<Vec<_>>());
-        column.into_iter().zip(unified.unwrap_or_default()).for_each(|(value, unified)| *value = unified);
+        column
+            .into_iter()
+            .zip(unified.unwrap_or_default())
+            .for_each(|(value, unified)| *value = unified);
     }
     let rebuild = |(item, row): (&Value, Option<Vec<Member>>)| match (item, row) {
         (Value::List(_), Some(row)) => Value::collect(Shape::List, row),
@@ -132,11 +157,16 @@ fn unify_collections(items: &[Value]) -> Vec<Value> {
 }
 
 impl Field {
-    fn read<'e>(name: &str, declared: &'e Expr, constant: &mut impl FnMut(&'e Expr) -> Value) -> Option<Field> {
+    fn read<'e>(
+        name: &str,
+        declared: &'e Expr,
+        constant: &mut impl FnMut(&'e Expr) -> Value,
+    ) -> Option<Field> {
         let (declared, default) = match declared {
-            Expr::Call(call) if call.name == "optional" => {
-                (call.arguments.first()?, Some(call.arguments.get(1).map_or(Value::Null, &mut *constant)))
-            }
+            Expr::Call(call) if call.name == "optional" => (
+                call.arguments.first()?,
+                Some(call.arguments.get(1).map_or(Value::Null, &mut *constant)),
+            ),
             required => (required, None),
         };
         Some(Field { name: name.into(), declared: Type::read(declared, constant), default })

@@ -125,7 +125,9 @@ impl Value {
             Value::Null => leaf((0, 0), true),
             Value::Bool(value) => leaf((1, u64::from(*value)), true),
             Value::Number(number) => leaf((2, number.to_bits()), true),
-            Value::String(text) => Measure { weight: 1 + text.len() / 16, ..Measure::of(text, true, []) },
+            Value::String(text) => {
+                Measure { weight: 1 + text.len() / 16, ..Measure::of(text, true, []) }
+            }
             Value::Resource(instance) => leaf((3, instance.0 as u64), false),
             Value::Module(scope) => leaf((4, *scope as u64), false),
             Value::Invalid => leaf((5, 0), false),
@@ -155,7 +157,8 @@ impl Value {
     }
 
     pub fn is_known(&self) -> bool {
-        matches!(self, Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_)) || self.measure().is_known
+        matches!(self, Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_))
+            || self.measure().is_known
     }
 
     pub fn string(text: impl AsRef<str>) -> Value {
@@ -168,7 +171,11 @@ impl Value {
     /// Terraform computes with 512 bits. This keeps to what `f64` gets right: integers, and results
     /// within rounding error of a short decimal.
     pub(super) fn number(number: f64) -> Option<Value> {
-        let rounded: f64 = if number.fract() == 0.0 { number + 0.0 } else { format!("{number:.9e}").parse().ok()? };
+        let rounded: f64 = if number.fract() == 0.0 {
+            number + 0.0
+        } else {
+            format!("{number:.9e}").parse().ok()?
+        };
         (rounded.abs() < 2f64.powi(53) && (rounded - number).abs() <= 1e-14 * number.abs())
             .then_some(Value::Number(rounded))
     }
@@ -187,12 +194,15 @@ impl Value {
 
     pub(super) fn set(items: impl IntoIterator<Item = Value>) -> Value {
         let mut seen = rustc_hash::FxHashSet::default();
-        let mut items: Vec<Value> = items.into_iter().filter(|item| seen.insert(item.fingerprint())).collect();
+        let mut items: Vec<Value> =
+            items.into_iter().filter(|item| seen.insert(item.fingerprint())).collect();
         items.sort_by(|a, b| match (a, b) {
             (Value::Number(a), Value::Number(b)) => a.total_cmp(b),
             _ => a.set_rank().cmp(&b.set_rank()).then(a.as_str().cmp(&b.as_str())),
         });
-        if items.iter().all(|item| item.is_known() && (item.as_sequence().is_some() || item.as_map().is_some())) {
+        if items.iter().all(|item| {
+            item.is_known() && (item.as_sequence().is_some() || item.as_map().is_some())
+        }) {
             items.sort_by_cached_key(Value::set_key);
         }
         Measure::of("set", true, &items).wrap(items, Value::Set)
@@ -210,7 +220,9 @@ impl Value {
 
     /// The text by which cty orders the collections in a set (`appendSetHashBytes`).
     fn set_key(&self) -> String {
-        let joined = |items: &mut dyn Iterator<Item = &Value>| items.map(|it| it.set_key() + ";").collect::<String>();
+        let joined = |items: &mut dyn Iterator<Item = &Value>| {
+            items.map(|it| it.set_key() + ";").collect::<String>()
+        };
         match self {
             Value::Bool(value) => if *value { "T" } else { "F" }.into(),
             Value::Number(number) => number.to_string(),
@@ -232,9 +244,12 @@ impl Value {
     }
 
     pub(super) fn partial(shape: Shape, members: Vec<Member>) -> Value {
-        let parts = members.iter().flat_map(|member| member.guard.atoms().chain([&member.key, &member.value]));
+        let parts = members
+            .iter()
+            .flat_map(|member| member.guard.atoms().chain([&member.key, &member.value]));
         let guards: Vec<u64> = members.iter().map(|member| member.guard.fingerprint()).collect();
-        Measure::of((shape, guards), false, parts).wrap(members, |members| Value::Partial(shape, members))
+        Measure::of((shape, guards), false, parts)
+            .wrap(members, |members| Value::Partial(shape, members))
     }
 
     /// Joins parts into a string. A part that cannot be text makes the whole invalid.
@@ -242,11 +257,17 @@ impl Value {
         let mut joined = Vec::new();
         let mut known = String::new();
         for part in parts {
-            let pieces = if let Value::Text(pieces) = &part { &pieces[..] } else { std::slice::from_ref(&part) };
+            let pieces = if let Value::Text(pieces) = &part {
+                &pieces[..]
+            } else {
+                std::slice::from_ref(&part)
+            };
             for piece in pieces {
                 match piece {
                     Value::Unknown(_) | Value::Either(_) => {
-                        joined.extend((!known.is_empty()).then(|| Value::string(std::mem::take(&mut known))));
+                        joined.extend(
+                            (!known.is_empty()).then(|| Value::string(std::mem::take(&mut known))),
+                        );
                         joined.push(piece.clone());
                     }
                     _ => match piece.to_text() {
@@ -272,21 +293,26 @@ impl Value {
         let mut flat = Vec::new();
         for (guard, value) in choices {
             match value {
-                Value::Either(inner) => {
-                    flat.extend(inner.iter().filter_map(|(own, value)| Some((guard.and(own)?, value.clone()))))
-                }
+                Value::Either(inner) => flat.extend(
+                    inner.iter().filter_map(|(own, value)| Some((guard.and(own)?, value.clone()))),
+                ),
                 value => flat.push((guard, value)),
             }
         }
         if flat.len() > MOST {
             let rest = Measure::of("rest", false, flat.iter().map(|choice| &choice.1)).hash;
             flat.truncate(MOST - 1);
-            flat.push((Guard::default(), Value::unread("one of too many alternatives", rest as usize)));
+            flat.push((
+                Guard::default(),
+                Value::unread("one of too many alternatives", rest as usize),
+            ));
         }
         match flat.as_slice() {
             [] => Value::Invalid,
             [(guard, only)] if guard.is_sure() => only.clone(),
-            [(_, first), rest @ ..] if !rest.is_empty() && rest.iter().all(|(_, other)| other.same(first)) => {
+            [(_, first), rest @ ..]
+                if !rest.is_empty() && rest.iter().all(|(_, other)| other.same(first)) =>
+            {
                 first.clone()
             }
             _ => {
@@ -348,8 +374,12 @@ impl Value {
         match self {
             Value::Null => Some(true),
             Value::String(text) => Some(text.is_empty()),
-            Value::Text(parts) => parts.iter().any(|part| part.is_blank() == Some(false)).then_some(false),
-            Value::Unknown(_) | Value::Either(_) | Value::Invalid => self.is_identity().then_some(false),
+            Value::Text(parts) => {
+                parts.iter().any(|part| part.is_blank() == Some(false)).then_some(false)
+            }
+            Value::Unknown(_) | Value::Either(_) | Value::Invalid => {
+                self.is_identity().then_some(false)
+            }
             _ => Some(false),
         }
     }
@@ -429,7 +459,9 @@ impl Value {
             }
             Value::Map(entries) => entries.values().for_each(|item| item.walk(visit)),
             Value::Either(choices) => choices.iter().for_each(|(_, item)| item.walk(visit)),
-            Value::Partial(_, members) => members.iter().for_each(|member| member.value.walk(visit)),
+            Value::Partial(_, members) => {
+                members.iter().for_each(|member| member.value.walk(visit))
+            }
             Value::Unknown(term) => term.operands().into_iter().for_each(|item| item.walk(visit)),
             _ => {}
         }
@@ -470,7 +502,9 @@ impl From<&serde_json::Value> for Value {
                 .unwrap_or_else(|| Value::call("tonumber", [Value::string(number.to_string())])),
             Json::String(text) => Value::string(text),
             Json::Array(items) => Value::list(items.iter().map(Value::from)),
-            Json::Object(entries) => Value::map(entries.iter().map(|(key, value)| (key.as_str().into(), value.into()))),
+            Json::Object(entries) => {
+                Value::map(entries.iter().map(|(key, value)| (key.as_str().into(), value.into())))
+            }
         }
     }
 }

@@ -16,7 +16,8 @@ pub(super) fn comments(text: &str) -> String {
         let line: &str = line;
         let start = offset;
         offset += line.len();
-        let comment = starts.get(starts.partition_point(|&at| at < start)).filter(|&&at| at < offset);
+        let comment =
+            starts.get(starts.partition_point(|&at| at < start)).filter(|&&at| at < offset);
         match comment.map(|at| line.split_at(at - start)) {
             Some((code, comment)) if !code.trim().is_empty() => (code.trim_end(), Some(comment)),
             _ => (line, None),

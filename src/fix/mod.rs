@@ -36,15 +36,19 @@ impl Fix {
     pub fn of(finding: &Finding) -> Option<Fix> {
         let mut remedies: Vec<Remedy> = Vec::new();
         for remedy in &finding.remedies {
-            let place = |it: &Remedy| Some((it.block.file.as_ref()?.path.clone(), it.block.block.span));
+            let place =
+                |it: &Remedy| Some((it.block.file.as_ref()?.path.clone(), it.block.block.span));
             match (
-                remedies.iter_mut().find(|known| place(known) == place(remedy)).map(|known| &mut known.edit),
+                remedies
+                    .iter_mut()
+                    .find(|known| place(known) == place(remedy))
+                    .map(|known| &mut known.edit),
                 &remedy.edit,
             ) {
                 (None, _) => remedies.push(remedy.clone()),
-                (Some(Edit::DependsOn(known)), Edit::DependsOn(more)) => {
-                    known.extend(more.iter().filter(|it| !known.contains(it)).cloned().collect::<Vec<_>>())
-                }
+                (Some(Edit::DependsOn(known)), Edit::DependsOn(more)) => known.extend(
+                    more.iter().filter(|it| !known.contains(it)).cloned().collect::<Vec<_>>(),
+                ),
                 _ => return None,
             }
         }
@@ -53,7 +57,11 @@ impl Fix {
             Edit::SetTrue(name) => format!("Set {name} = true"),
         };
         let caution = finding.remedies.iter().find_map(|remedy| remedy.caution.clone());
-        Some(Fix { title, caution, splices: remedies.iter().map(splice::of).collect::<Option<_>>()? })
+        Some(Fix {
+            title,
+            caution,
+            splices: remedies.iter().map(splice::of).collect::<Option<_>>()?,
+        })
     }
 
     /// The title, with the reason why it is unsafe.
@@ -92,9 +100,11 @@ pub(crate) fn cure(
     loop {
         let report = latest.as_ref().unwrap_or(first);
         let mut blocks = FxHashSet::default();
-        let untried = report.findings.iter().filter(|finding| !tried.contains(&finding.fingerprint));
-        let fixes =
-            untried.filter_map(|finding| Some((finding, Fix::of(finding).filter(|fix| is_wanted(finding, fix))?)));
+        let untried =
+            report.findings.iter().filter(|finding| !tried.contains(&finding.fingerprint));
+        let fixes = untried.filter_map(|finding| {
+            Some((finding, Fix::of(finding).filter(|fix| is_wanted(finding, fix))?))
+        });
         let is_apart = |(_, fix): &(&Finding, Fix)| {
             fix.splices.iter().all(|it| blocks.insert((it.location.file.path.clone(), it.block)))
         };
@@ -126,12 +136,18 @@ pub(crate) fn cure(
 }
 
 fn is_cured(before: &Report, after: &Report, batch: &[(&Finding, Fix)]) -> bool {
-    let mut allowed: FxHashSet<&str> = before.findings.iter().map(|it| it.fingerprint.as_str()).collect();
+    let mut allowed: FxHashSet<&str> =
+        before.findings.iter().map(|it| it.fingerprint.as_str()).collect();
     batch.iter().for_each(|(finding, _)| _ = allowed.remove(finding.fingerprint.as_str()));
     let faults = |report: &Report| {
-        report.gaps.iter().filter(|gap| gap.kind.is_failure() || gap.kind == GapKind::DependencyCycle).count()
+        report
+            .gaps
+            .iter()
+            .filter(|gap| gap.kind.is_failure() || gap.kind == GapKind::DependencyCycle)
+            .count()
     };
-    after.findings.iter().all(|it| allowed.contains(it.fingerprint.as_str())) && faults(after) <= faults(before)
+    after.findings.iter().all(|it| allowed.contains(it.fingerprint.as_str()))
+        && faults(after) <= faults(before)
 }
 
 fn apply<'s>(splices: impl Iterator<Item = &'s Splice>) -> Texts {

@@ -21,19 +21,27 @@ pub(super) fn of(remedy: &Remedy) -> Option<Splice> {
             None => editor.add(&format!("depends_on = [{}]", references.join(", ")), None)?,
         },
         Edit::SetTrue(name) => match block.body.attribute(name) {
-            Some(flag) => {
-                [&old[..editor.offset(flag.value_span.start)], "true", &old[editor.offset(flag.value_span.end)..]]
-                    .concat()
-            }
+            Some(flag) => [
+                &old[..editor.offset(flag.value_span.start)],
+                "true",
+                &old[editor.offset(flag.value_span.end)..],
+            ]
+            .concat(),
             None => editor.add(&format!("{name} = true"), editor.last_leading_attribute())?,
         },
     };
     let new = if align::comments(old) == old { align::comments(&new) } else { new };
 
     let same = |pair: &(char, char)| pair.0 == pair.1;
-    let start: usize = old.chars().zip(new.chars()).take_while(same).map(|pair| pair.0.len_utf8()).sum();
-    let end: usize =
-        old[start..].chars().rev().zip(new[start..].chars().rev()).take_while(same).map(|pair| pair.0.len_utf8()).sum();
+    let start: usize =
+        old.chars().zip(new.chars()).take_while(same).map(|pair| pair.0.len_utf8()).sum();
+    let end: usize = old[start..]
+        .chars()
+        .rev()
+        .zip(new[start..].chars().rev())
+        .take_while(same)
+        .map(|pair| pair.0.len_utf8())
+        .sum();
     // An editor cannot address the middle of a line ending.
     let start = start - usize::from(old[..start].ends_with('\r'));
     let end = end - usize::from(old[..old.len() - end].ends_with('\r') && end > 0);
@@ -70,7 +78,10 @@ impl Editor<'_> {
 
     /// The first `wanted` from an offset on that is not in a comment.
     fn find(&self, from: usize, wanted: char) -> Option<usize> {
-        self.text[from..].match_indices(wanted).map(|(at, _)| from + at).find(|&at| self.is_code(at))
+        self.text[from..]
+            .match_indices(wanted)
+            .map(|(at, _)| from + at)
+            .find(|&at| self.is_code(at))
     }
 
     fn line_start(&self, offset: usize) -> usize {
@@ -84,8 +95,12 @@ impl Editor<'_> {
     /// The indentation of the block's content.
     fn inside(&self) -> String {
         let body = &self.block.body;
-        let first =
-            body.attributes.iter().map(|it| it.span.start).chain(body.blocks.iter().map(|it| it.span.start)).min();
+        let first = body
+            .attributes
+            .iter()
+            .map(|it| it.span.start)
+            .chain(body.blocks.iter().map(|it| it.span.start))
+            .min();
         match first.map(|start| self.offset(start)).filter(|&start| self.line_start(start) > 0) {
             Some(start) => self.indentation_at(start).to_owned(),
             None => format!("{}  ", self.margin),
@@ -105,9 +120,15 @@ impl Editor<'_> {
             (self.find(self.offset(self.block.header.end), '{')?, text.len() - 1, self.inside());
         let Some(first_break) = self.find(open, '\n') else {
             let content = text[open + 1..close].trim();
-            let content =
-                if content.is_empty() { String::new() } else { format!("{inside}{content}{newline}{newline}") };
-            return Some(format!("{}{newline}{content}{inside}{argument}{newline}{margin}}}", &text[..=open]));
+            let content = if content.is_empty() {
+                String::new()
+            } else {
+                format!("{inside}{content}{newline}{newline}")
+            };
+            return Some(format!(
+                "{}{newline}{content}{inside}{argument}{newline}{margin}}}",
+                &text[..=open]
+            ));
         };
         let at = match after {
             Some(attribute) => self.find(self.offset(attribute.span.end), '\n')? + 1,
@@ -123,11 +144,13 @@ impl Editor<'_> {
     /// Adds to a list, in the style that it has.
     fn extend(&self, list: &Attribute, references: &[String]) -> Option<String> {
         let Editor { text, newline, .. } = self;
-        let (open, close) = (self.offset(list.value_span.start), self.offset(list.value_span.end) - 1);
+        let (open, close) =
+            (self.offset(list.value_span.start), self.offset(list.value_span.end) - 1);
         if !matches!(list.expr, Expr::Tuple(_)) || text.get(close..=close) != Some("]") {
             return None;
         }
-        let is_token = |&(at, character): &(usize, char)| !character.is_whitespace() && self.is_code(at);
+        let is_token =
+            |&(at, character): &(usize, char)| !character.is_whitespace() && self.is_code(at);
         let (last, token) = text[..close].char_indices().rfind(is_token)?;
         let (end, needs_comma) = (last + token.len_utf8(), !matches!(token, '[' | ','));
         let comma = if needs_comma { "," } else { "" };
@@ -141,13 +164,15 @@ impl Editor<'_> {
             ));
         }
         let is_on_first_line = self.line_start(last) == self.line_start(open);
-        let indent = format!("{}{}", self.indentation_at(last), if is_on_first_line { "  " } else { "" });
+        let indent =
+            format!("{}{}", self.indentation_at(last), if is_on_first_line { "  " } else { "" });
         let lines = references
             .iter()
             .map(|reference| format!("{indent}{reference}"))
             .collect::<Vec<_>>()
             .join(&format!(",{newline}"));
-        let at = text[..close].match_indices('\n').map(|(at, _)| at).rfind(|&at| self.is_code(at))? + 1;
+        let at =
+            text[..close].match_indices('\n').map(|(at, _)| at).rfind(|&at| self.is_code(at))? + 1;
         Some(format!(
             "{}{comma}{}{lines}{}{newline}{}",
             &text[..end],

@@ -107,27 +107,34 @@ impl<'a> Ordering<'a> {
         for (index, reference) in item.references.iter().enumerate() {
             let mut edge = Edge { reference: Some((node, index)), is_sure: true };
             // An argument orders only what uses its variable.
-            let from =
-                match child.filter(|_| !matches!(reference.argument.as_str(), "count" | "for_each" | "depends_on")) {
-                    None => vertex,
-                    Some(child) => match tree.units[child].module.find(Kind::Variable, "", &reference.argument) {
+            let from = match child.filter(|_| {
+                !matches!(reference.argument.as_str(), "count" | "for_each" | "depends_on")
+            }) {
+                None => vertex,
+                Some(child) => {
+                    match tree.units[child].module.find(Kind::Variable, "", &reference.argument) {
                         Some(variable) => self.vertex((child, variable)),
                         None => self.unread(child),
-                    },
-                };
+                    }
+                }
+            };
             let callee = |call: &ItemId| tree.units[unit].children[call];
             let to = match &reference.target {
-                Target::Item(call) if tree.item(unit, *call).kind == Kind::Call => self.close(callee(call)),
+                Target::Item(call) if tree.item(unit, *call).kind == Kind::Call => {
+                    self.close(callee(call))
+                }
                 Target::Item(other) => self.vertex((unit, *other)),
-                Target::Output(call, name) => match tree.units[callee(call)].module.find(Kind::Output, "", name) {
-                    Some(output) => self.vertex((callee(call), output)),
-                    None => {
-                        // Any output waits for the call itself. What else, cannot be known.
-                        self.dag.add_edge(from, self.vertex((unit, *call)), edge);
-                        edge.is_sure = false;
-                        self.close(callee(call))
+                Target::Output(call, name) => {
+                    match tree.units[callee(call)].module.find(Kind::Output, "", name) {
+                        Some(output) => self.vertex((callee(call), output)),
+                        None => {
+                            // Any output waits for the call itself. What else, cannot be known.
+                            self.dag.add_edge(from, self.vertex((unit, *call)), edge);
+                            edge.is_sure = false;
+                            self.close(callee(call))
+                        }
                     }
-                },
+                }
                 Target::Undeclared { is_variable } => {
                     if !is_variable || unit != 0 {
                         self.dangle(unit, from);
@@ -145,12 +152,22 @@ impl<'a> Ordering<'a> {
                 if let Some(provider) = tree.provider(unit, item) {
                     self.dag.add_edge(vertex, self.vertex(provider), STRUCTURAL);
                 }
-                for outline in tree.ancestry(unit).take_while(|&unit| tree.units[unit].origin == Origin::Outline) {
-                    self.dag.add_edge(vertex, self.unread(outline), Edge { reference: None, is_sure: false });
+                for outline in tree
+                    .ancestry(unit)
+                    .take_while(|&unit| tree.units[unit].origin == Origin::Outline)
+                {
+                    self.dag.add_edge(
+                        vertex,
+                        self.unread(outline),
+                        Edge { reference: None, is_sure: false },
+                    );
                 }
             }
             Kind::Import => {
-                let target = item.declaration.expr("to").and_then(|to| to.names().join(".").parse::<Address>().ok());
+                let target = item
+                    .declaration
+                    .expr("to")
+                    .and_then(|to| to.names().join(".").parse::<Address>().ok());
                 if let Some(target) = target.and_then(|address| tree.find(&address)) {
                     self.dag.add_edge(self.vertex(target), vertex, STRUCTURAL);
                 }
@@ -168,7 +185,9 @@ impl<'a> Ordering<'a> {
     pub fn depends(&self, from: Node, to: Node) -> Truth {
         if self.dag.reaches(self.vertex(from), self.vertex(to), sure) {
             Truth::Yes
-        } else if self.dag.reaches(self.vertex(from), self.vertex(to), |_| true) || self.may_depend_unseen(from, to) {
+        } else if self.dag.reaches(self.vertex(from), self.vertex(to), |_| true)
+            || self.may_depend_unseen(from, to)
+        {
             Truth::Unknown
         } else {
             Truth::No
@@ -178,7 +197,8 @@ impl<'a> Ordering<'a> {
     /// Whether something undeclared that `from` depends on could lead to `to` without a cycle.
     fn may_depend_unseen(&self, from: Node, to: Node) -> bool {
         let (start, end) = (self.vertex(from), self.vertex(to));
-        let tainted = self.tainted.get_or_init(|| self.dag.spread(self.dangling.clone(), true, |_| true));
+        let tainted =
+            self.tainted.get_or_init(|| self.dag.spread(self.dangling.clone(), true, |_| true));
         if !tainted[start] || self.dag.reaches(end, start, sure) {
             return false;
         }
@@ -189,10 +209,13 @@ impl<'a> Ordering<'a> {
             .find(|&unit| self.tree.ancestry(to.0).any(|other| other == unit))
             .unwrap_or_default();
         let Unit { module, origin, .. } = &self.tree.units[shared];
-        let mut outputs = module.of_kind(Kind::Output).map(|(output, _)| self.vertex((shared, output)));
+        let mut outputs =
+            module.of_kind(Kind::Output).map(|(output, _)| self.vertex((shared, output)));
         self.has_dangling[shared]
             || *origin == Origin::Outline
-            || outputs.any(|output| self.dag.reaches(output, end, |_| true) && !self.dag.reaches(output, start, sure))
+            || outputs.any(|output| {
+                self.dag.reaches(output, end, |_| true) && !self.dag.reaches(output, start, sure)
+            })
     }
 
     /// Whether a new reference from `from` to everything in a module could close a cycle.
@@ -206,7 +229,8 @@ impl<'a> Ordering<'a> {
         let marks = self.create_first.get_or_init(|| {
             let own = (0..self.dag.len()).filter(|&vertex| {
                 self.item(vertex).is_some_and(|item| {
-                    item.kind == Kind::Resource(Mode::Managed) && item.declaration.creates_before_destroying()
+                    item.kind == Kind::Resource(Mode::Managed)
+                        && item.declaration.creates_before_destroying()
                 })
             });
             self.dag.spread(own.collect(), false, sure)
@@ -225,7 +249,8 @@ impl<'a> Ordering<'a> {
 
     fn label(&self, vertex: Vertex) -> String {
         let calls = self.tree.calls(self.node(vertex).0);
-        let labels: Vec<String> = calls.into_iter().chain(self.item(vertex)).map(Item::label).collect();
+        let labels: Vec<String> =
+            calls.into_iter().chain(self.item(vertex)).map(Item::label).collect();
         let is_whole_module = self.item(vertex).is_none();
         format!("{}{}", if is_whole_module { "everything in " } else { "" }, labels.join("."))
     }
@@ -239,14 +264,21 @@ impl<'a> Ordering<'a> {
                 item.references[index].location(item)
             }),
         };
-        Some(self.dag.path(self.vertex(from), self.vertex(to), sure)?.into_iter().map(hop).collect())
+        Some(
+            self.dag.path(self.vertex(from), self.vertex(to), sure)?.into_iter().map(hop).collect(),
+        )
     }
 
     /// The resource blocks, and which depends on which directly or through other declarations.
     pub fn resources(&self) -> (Vec<String>, Vec<(String, String)>) {
         let shown = |vertex| self.is_resource(vertex);
-        let nodes = (0..self.dag.len()).filter(|&vertex| shown(vertex)).map(|vertex| self.label(vertex));
-        let edges = self.dag.condense(shown, sure).into_iter().map(|(from, to)| (self.label(from), self.label(to)));
+        let nodes =
+            (0..self.dag.len()).filter(|&vertex| shown(vertex)).map(|vertex| self.label(vertex));
+        let edges = self
+            .dag
+            .condense(shown, sure)
+            .into_iter()
+            .map(|(from, to)| (self.label(from), self.label(to)));
         (nodes.collect(), edges.collect())
     }
 
@@ -256,16 +288,22 @@ impl<'a> Ordering<'a> {
         let shown = |vertex| self.is_resource(vertex);
         let is_whole = |edge: &Edge| {
             edge.is_sure
-                && edge
-                    .reference
-                    .is_none_or(|((unit, item), index)| !self.tree.item(unit, item).references[index].is_indexed)
+                && edge.reference.is_none_or(|((unit, item), index)| {
+                    !self.tree.item(unit, item).references[index].is_indexed
+                })
         };
-        self.dag.condense(shown, is_whole).into_iter().map(|(from, to)| (self.label(from), self.label(to))).collect()
+        self.dag
+            .condense(shown, is_whole)
+            .into_iter()
+            .map(|(from, to)| (self.label(from), self.label(to)))
+            .collect()
     }
 
     /// The managed resources that are destroyed just before a block, or just after it.
     pub fn nearest_resources(&self, node: Node, is_before: bool) -> Vec<String> {
-        let shown = |vertex| self.item(vertex).is_some_and(|item| item.kind == Kind::Resource(Mode::Managed));
+        let shown = |vertex| {
+            self.item(vertex).is_some_and(|item| item.kind == Kind::Resource(Mode::Managed))
+        };
         self.dag
             .nearest(self.vertex(node), is_before, shown, sure)
             .into_iter()
@@ -277,11 +315,16 @@ impl<'a> Ordering<'a> {
     pub fn cycles(&self) -> Vec<Gap> {
         let gap = |mut cycle: Vec<Vertex>| {
             cycle.sort_unstable();
-            let message = format!("these depend on each other: {}", few(cycle.iter().map(|&it| self.label(it))));
+            let message = format!(
+                "these depend on each other: {}",
+                few(cycle.iter().map(|&it| self.label(it)))
+            );
             let own = |&vertex: &Vertex| {
-                self.item(vertex).filter(|_| self.tree.units[self.node(vertex).0].origin == Origin::Local)
+                self.item(vertex)
+                    .filter(|_| self.tree.units[self.node(vertex).0].origin == Origin::Local)
             };
-            Gap::new(GapKind::DependencyCycle, message).at(cycle.iter().find_map(own).and_then(Item::location))
+            Gap::new(GapKind::DependencyCycle, message)
+                .at(cycle.iter().find_map(own).and_then(Item::location))
         };
         self.dag.cycles(sure).into_iter().map(gap).collect()
     }

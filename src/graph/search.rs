@@ -37,14 +37,20 @@ impl<E> Dag<E> {
         let far_end = move |edge: petgraph::graph::EdgeReference<E>| {
             if direction == Outgoing { edge.target() } else { edge.source() }
         };
-        self.0.edges_directed(NodeIndex::new(of), direction).map(move |edge| (far_end(edge).index(), edge.weight()))
+        self.0
+            .edges_directed(NodeIndex::new(of), direction)
+            .map(move |edge| (far_end(edge).index(), edge.weight()))
     }
 
     /// Searches from both ends, an edge at a time, and so costs what the smaller side costs. A
     /// policy attachment has few dependents even when its service depends on thousands of things.
     pub fn reaches(&self, from: Vertex, to: Vertex, usable: impl Fn(&E) -> bool) -> bool {
         let mut sides = [(from, Outgoing), (to, Incoming)].map(|(start, direction)| {
-            (FxHashSet::from_iter([start]), VecDeque::from([self.neighbours(start, direction)]), direction)
+            (
+                FxHashSet::from_iter([start]),
+                VecDeque::from([self.neighbours(start, direction)]),
+                direction,
+            )
         });
         for turn in [0, 1].into_iter().cycle() {
             let Some(edges) = sides[turn].1.front_mut() else { break };
@@ -66,11 +72,17 @@ impl<E> Dag<E> {
     }
 
     /// A shortest path, as each vertex after `from` with the edge that leads to it.
-    pub fn path(&self, from: Vertex, to: Vertex, usable: impl Fn(&E) -> bool) -> Option<Vec<(Vertex, &E)>> {
+    pub fn path(
+        &self,
+        from: Vertex,
+        to: Vertex,
+        usable: impl Fn(&E) -> bool,
+    ) -> Option<Vec<(Vertex, &E)>> {
         let mut came_from = FxHashMap::default();
         let mut pending = VecDeque::from([from]);
         while let Some(vertex) = pending.pop_front().filter(|_| !came_from.contains_key(&to)) {
-            let mut edges: Vec<_> = self.neighbours(vertex, Outgoing).filter(|(_, edge)| usable(edge)).collect();
+            let mut edges: Vec<_> =
+                self.neighbours(vertex, Outgoing).filter(|(_, edge)| usable(edge)).collect();
             // Petgraph lists the newest edge first; the first reference in the file reads better.
             edges.reverse();
             for (next, edge) in edges {
@@ -92,13 +104,21 @@ impl<E> Dag<E> {
     }
 
     /// Marks the given vertices and all that they wait for, or all that wait for them.
-    pub fn spread(&self, mut pending: Vec<Vertex>, to_dependents: bool, usable: impl Fn(&E) -> bool) -> Vec<bool> {
+    pub fn spread(
+        &self,
+        mut pending: Vec<Vertex>,
+        to_dependents: bool,
+        usable: impl Fn(&E) -> bool,
+    ) -> Vec<bool> {
         let direction = if to_dependents { Incoming } else { Outgoing };
         let mut marked = vec![false; self.len()];
         while let Some(vertex) = pending.pop() {
             if !std::mem::replace(&mut marked[vertex], true) {
-                pending
-                    .extend(self.neighbours(vertex, direction).filter(|(_, edge)| usable(edge)).map(|(next, _)| next));
+                pending.extend(
+                    self.neighbours(vertex, direction)
+                        .filter(|(_, edge)| usable(edge))
+                        .map(|(next, _)| next),
+                );
             }
         }
         marked
@@ -116,8 +136,9 @@ impl<E> Dag<E> {
         let mut seen = FxHashSet::from_iter([from]);
         let (mut pending, mut found) = (vec![from], Vec::new());
         while let Some(vertex) = pending.pop() {
-            for (next, _) in
-                self.neighbours(vertex, direction).filter(|&(next, edge)| usable(edge) && seen.insert(next))
+            for (next, _) in self
+                .neighbours(vertex, direction)
+                .filter(|&(next, edge)| usable(edge) && seen.insert(next))
             {
                 if shown(next) { found.push(next) } else { pending.push(next) }
             }
@@ -126,15 +147,21 @@ impl<E> Dag<E> {
     }
 
     /// The edges between shown vertices, passing through the others.
-    pub fn condense(&self, shown: impl Fn(Vertex) -> bool, usable: impl Fn(&E) -> bool) -> Vec<(Vertex, Vertex)> {
-        let edges = |from| self.nearest(from, false, &shown, &usable).into_iter().map(move |to| (from, to));
+    pub fn condense(
+        &self,
+        shown: impl Fn(Vertex) -> bool,
+        usable: impl Fn(&E) -> bool,
+    ) -> Vec<(Vertex, Vertex)> {
+        let edges =
+            |from| self.nearest(from, false, &shown, &usable).into_iter().map(move |to| (from, to));
         (0..self.len()).filter(|&vertex| shown(vertex)).flat_map(edges).collect()
     }
 
     /// The groups of vertices that wait for each other.
     pub fn cycles(&self, usable: impl Fn(&E) -> bool) -> Vec<Vec<Vertex>> {
         let filtered = EdgeFiltered::from_fn(&self.0, |edge| usable(edge.weight()));
-        let groups = petgraph::algo::kosaraju_scc(&filtered).into_iter().filter(|group| group.len() > 1);
+        let groups =
+            petgraph::algo::kosaraju_scc(&filtered).into_iter().filter(|group| group.len() > 1);
         groups.map(|group| group.into_iter().map(NodeIndex::index).collect()).collect()
     }
 }

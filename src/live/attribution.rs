@@ -10,24 +10,34 @@ use crate::model::{Holding, InstanceId, Model, Value, kind};
 /// A stored object as something to ask about. An attachment stands for its gateway.
 pub(crate) fn target_of(model: &Model, instance: InstanceId) -> Option<Target> {
     let entry = model.entry(instance);
-    let target = Target::new(model.value(instance, entry.path("gateway").unwrap_or("id")).as_str()?)?;
+    let target =
+        Target::new(model.value(instance, entry.path("gateway").unwrap_or("id")).as_str()?)?;
     // An attachment has no ARN of its own.
     let vpc = || Some(model.place(model.linked_here(instance, "attaches").first()?.0));
     let place = Some(model.place(instance))
         .filter(|place| place.account.is_some())
         .or_else(vpc)
         .unwrap_or_else(|| model.place(instance));
-    Some(Target { region: place.region, account: place.account, instance: Some(instance), ..target })
+    Some(Target {
+        region: place.region,
+        account: place.account,
+        instance: Some(instance),
+        ..target
+    })
 }
 
 /// The subnets, groups, gateways and VPCs that are to go.
 pub(crate) fn doomed_targets(model: &Model) -> Vec<Target> {
     let kinds = [kind::SUBNET, kind::SECURITY_GROUP, kind::GATEWAY, kind::VPC];
     let candidates = model.instances(|entry| {
-        entry.path("gateway").is_some() || entry.kind.as_deref().is_some_and(|kind| kinds.contains(&kind))
+        entry.path("gateway").is_some()
+            || entry.kind.as_deref().is_some_and(|kind| kinds.contains(&kind))
     });
-    let mut targets: Vec<Target> =
-        candidates.into_iter().filter(|&it| model.is_doomed(it)).filter_map(|it| target_of(model, it)).collect();
+    let mut targets: Vec<Target> = candidates
+        .into_iter()
+        .filter(|&it| model.is_doomed(it))
+        .filter_map(|it| target_of(model, it))
+        .collect();
     targets.sort();
     targets.dedup_by(|a, b| a.id == b.id);
     targets
@@ -37,20 +47,29 @@ pub(crate) fn doomed_targets(model: &Model) -> Vec<Target> {
 pub(crate) fn attribute(model: &Model, answers: &mut [Answer]) {
     let index = Index::new(model);
     for answer in answers {
-        answer.target.instance = answer.target.instance.or_else(|| index.ids.get(&answer.target.id)?.first().copied());
+        answer.target.instance =
+            answer.target.instance.or_else(|| index.ids.get(&answer.target.id)?.first().copied());
         let holdings = holdings_of(model, &answer.target);
         for blocker in &mut answer.blockers {
             blocker.instances = index.owners(model, &answer.target, &holdings, blocker);
             let Some(&first) = blocker.instances.first() else { continue };
-            (blocker.address, blocker.location) = (Some(model.name(first)), model.site(first, None));
+            (blocker.address, blocker.location) =
+                (Some(model.name(first)), model.site(first, None));
             // Deleting it by hand would only make the state wrong. A mirrored rule is nobody's.
             let is_mirror = blocker.is_rule && model.entry(first).kind.is_some();
-            if blocker.row.leaves == Leaves::Update && !is_mirror && blocker.verdict != super::Verdict::Wait {
+            if blocker.row.leaves == Leaves::Update
+                && !is_mirror
+                && blocker.verdict != super::Verdict::Wait
+            {
                 (blocker.verdict, blocker.commands) = (super::Verdict::Act, Vec::new());
                 blocker.reason = format!(
                     "Terraform manages it: change or destroy {} first.{}",
                     model.name(first),
-                    if blocker.instances.len() > 1 { " Others of its type may be the owner." } else { "" }
+                    if blocker.instances.len() > 1 {
+                        " Others of its type may be the owner."
+                    } else {
+                        ""
+                    }
                 );
                 if blocker.service == "unknown" {
                     blocker.what = format!("interface of this {}", model.entry(first).noun());
@@ -61,7 +80,12 @@ pub(crate) fn attribute(model: &Model, answers: &mut [Answer]) {
 }
 
 pub(super) fn holdings_of<'a>(model: &Model<'a>, target: &Target) -> Vec<Holding<'a>> {
-    model.holdings(target.kind.catalog_kind()).iter().filter(|it| Some(it.target) == target.instance).cloned().collect()
+    model
+        .holdings(target.kind.catalog_kind())
+        .iter()
+        .filter(|it| Some(it.target) == target.instance)
+        .cloned()
+        .collect()
 }
 
 /// The stored objects by what AWS may call them.
@@ -75,15 +99,29 @@ struct Index {
 
 impl Index {
     fn new(model: &Model) -> Self {
-        let mut index = Self { ids: FxHashMap::default(), names: FxHashMap::default(), types: FxHashMap::default() };
+        let mut index = Self {
+            ids: FxHashMap::default(),
+            names: FxHashMap::default(),
+            types: FxHashMap::default(),
+        };
         let texts = |value: Value| {
-            value.leaves().into_iter().filter_map(|(_, leaf)| Some(leaf.as_str()?.to_owned())).collect::<Vec<_>>()
+            value
+                .leaves()
+                .into_iter()
+                .filter_map(|(_, leaf)| Some(leaf.as_str()?.to_owned()))
+                .collect::<Vec<_>>()
         };
         for instance in model.stored_objects() {
             let entry = model.entry(instance);
-            index.types.entry(model.address(instance).resource.type_name.to_string()).or_default().push(instance);
+            index
+                .types
+                .entry(model.address(instance).resource.type_name.to_string())
+                .or_default()
+                .push(instance);
             // Some types, such as an association, take the id of the thing that they change.
-            for id in texts(model.value(instance, "id")).into_iter().chain(texts(model.meaning(instance, "interfaces")))
+            for id in texts(model.value(instance, "id"))
+                .into_iter()
+                .chain(texts(model.meaning(instance, "interfaces")))
             {
                 let known = index.ids.entry(id).or_default();
                 known.insert(if entry.kind.is_some() { 0 } else { known.len() }, instance);
@@ -93,22 +131,33 @@ impl Index {
                 .chain(entry.names.iter().map(|it| it.as_str()))
                 .flat_map(|path| texts(model.value(instance, path)))
             {
-                let parts = name.rsplit([':', '/']).take(if name.contains(":loadbalancer/") { 2 } else { 1 });
-                parts
-                    .chain([name.as_str()])
-                    .for_each(|part| index.names.entry(part.to_owned()).or_default().push(instance));
+                let parts = name.rsplit([':', '/']).take(if name.contains(":loadbalancer/") {
+                    2
+                } else {
+                    1
+                });
+                parts.chain([name.as_str()]).for_each(|part| {
+                    index.names.entry(part.to_owned()).or_default().push(instance)
+                });
             }
         }
         index
     }
 
-    fn owners(&self, model: &Model, target: &Target, holdings: &[Holding], blocker: &Blocker) -> Vec<InstanceId> {
+    fn owners(
+        &self,
+        model: &Model,
+        target: &Target,
+        holdings: &[Holding],
+        blocker: &Blocker,
+    ) -> Vec<InstanceId> {
         let is_of_type = |&instance: &InstanceId| {
             blocker.row.types.iter().any(|name| model.address(instance).resource.type_name == *name)
         };
         let mut owners: Vec<InstanceId> = if blocker.is_rule {
             let is_in_group = |it: &&Holding| {
-                model.value(it.holder, it.hold.on.as_deref().unwrap_or("id")).as_str() == Some(&blocker.id)
+                model.value(it.holder, it.hold.on.as_deref().unwrap_or("id")).as_str()
+                    == Some(&blocker.id)
             };
             let rules = holdings
                 .iter()
@@ -134,13 +183,23 @@ impl Index {
                 .filter(is_of_type)
                 .collect::<Vec<_>>();
             // Two clusters may each have a service of one name.
-            let here: Vec<InstanceId> =
-                named.iter().copied().filter(|&it| holdings.iter().any(|holding| holding.holder == it)).collect();
+            let here: Vec<InstanceId> = named
+                .iter()
+                .copied()
+                .filter(|&it| holdings.iter().any(|holding| holding.holder == it))
+                .collect();
             if here.is_empty() { named } else { here }
         } else if matches!(target.kind, TargetKind::Subnet | TargetKind::Group) {
             holdings.iter().map(|it| it.holder).filter(is_of_type).collect()
         } else {
-            blocker.row.types.iter().filter_map(|name| self.types.get(name)).flatten().copied().collect()
+            blocker
+                .row
+                .types
+                .iter()
+                .filter_map(|name| self.types.get(name))
+                .flatten()
+                .copied()
+                .collect()
         };
         owners.sort();
         owners.dedup();

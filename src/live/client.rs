@@ -65,15 +65,20 @@ impl Connection {
             .build();
         let connector = SharedHttpConnector::new(connector);
         let shared = connector.clone();
-        let mut loader =
-            aws_config::defaults(BehaviorVersion::latest()).http_client(http_client_fn(move |_, _| shared.clone()));
+        let mut loader = aws_config::defaults(BehaviorVersion::latest())
+            .http_client(http_client_fn(move |_, _| shared.clone()));
         if let Some(profile) = &options.profile {
             loader = loader.profile_name(profile);
         }
         if let Some(region) = &options.region {
             loader = loader.region(Region::new(region.clone()));
         }
-        Self { config: loader.load().await, connector, permits: Semaphore::new(CONCURRENCY), timeout: options.timeout }
+        Self {
+            config: loader.load().await,
+            connector,
+            permits: Semaphore::new(CONCURRENCY),
+            timeout: options.timeout,
+        }
     }
 
     pub fn region(&self) -> Option<String> {
@@ -96,7 +101,10 @@ impl Connection {
 }
 
 fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    std::iter::successors(Some(error), |error| error.source())
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
 }
 
 /// Calls to one region.
@@ -108,19 +116,28 @@ pub(super) struct Client<'a> {
 
 impl Client<'_> {
     /// Everything for which a filter has one of these values.
-    pub async fn list(&self, operation: Operation, filter: &str, values: &[&str]) -> Result<Vec<Value>, Failure> {
-        let batch = |values: &[&str]| {
-            let mut parameters = vec![("Filter.1.Name".to_owned(), filter.to_owned())];
-            parameters.extend(
-                values.iter().zip(1..).map(|(value, index)| (format!("Filter.1.Value.{index}"), (*value).to_owned())),
-            );
-            parameters.extend((operation.page > 0).then(|| ("MaxResults".into(), operation.page.to_string())));
-            // Otherwise the interfaces of managed workloads may be left out.
-            parameters.extend(
-                (operation == operation::INTERFACES).then(|| ("IncludeManagedResources".into(), "true".into())),
-            );
-            self.pages(operation, parameters, ("nextToken", "NextToken"))
-        };
+    pub async fn list(
+        &self,
+        operation: Operation,
+        filter: &str,
+        values: &[&str],
+    ) -> Result<Vec<Value>, Failure> {
+        let batch =
+            |values: &[&str]| {
+                let mut parameters = vec![("Filter.1.Name".to_owned(), filter.to_owned())];
+                parameters.extend(values.iter().zip(1..).map(|(value, index)| {
+                    (format!("Filter.1.Value.{index}"), (*value).to_owned())
+                }));
+                parameters.extend(
+                    (operation.page > 0).then(|| ("MaxResults".into(), operation.page.to_string())),
+                );
+                // Otherwise the interfaces of managed workloads may be left out.
+                parameters.extend(
+                    (operation == operation::INTERFACES)
+                        .then(|| ("IncludeManagedResources".into(), "true".into())),
+                );
+                self.pages(operation, parameters, ("nextToken", "NextToken"))
+            };
         Ok(try_join_all(values.chunks(FILTER_VALUES).map(batch)).await?.concat())
     }
 
@@ -133,7 +150,8 @@ impl Client<'_> {
     ) -> Result<Vec<Value>, Failure> {
         let (mut all, mut token) = (Vec::new(), None);
         for _ in 0..PAGES {
-            let reply = self.call(operation, &[parameters.as_slice(), token.as_slice()].concat()).await?;
+            let reply =
+                self.call(operation, &[parameters.as_slice(), token.as_slice()].concat()).await?;
             all.extend_from_slice(items(&reply[operation.list]));
             match text(&reply[given]) {
                 "" => return Ok(all),
@@ -147,7 +165,11 @@ impl Client<'_> {
         })
     }
 
-    pub async fn call(&self, operation: Operation, parameters: &[(String, String)]) -> Result<Value, Failure> {
+    pub async fn call(
+        &self,
+        operation: Operation,
+        parameters: &[(String, String)],
+    ) -> Result<Value, Failure> {
         let Connection { permits, timeout, .. } = self.connection;
         let _permit = permits.acquire().await;
         let failure = |cause: String| Failure {
@@ -158,11 +180,15 @@ impl Client<'_> {
         let mut attempt = 0;
         loop {
             // A stalled call has used up much time already, and is tried only once more.
-            let (outcome, cost) = match tokio::time::timeout(*timeout, self.send(operation, parameters)).await {
-                Ok(Ok((status, body))) => (interpret(operation, status, &body), 1),
-                Ok(Err(error)) => (Err(failure(causes(&*error))), 2),
-                Err(_) => (Err(failure(format!("no answer within {} seconds", timeout.as_secs_f32()))), ATTEMPTS - 1),
-            };
+            let (outcome, cost) =
+                match tokio::time::timeout(*timeout, self.send(operation, parameters)).await {
+                    Ok(Ok((status, body))) => (interpret(operation, status, &body), 1),
+                    Ok(Err(error)) => (Err(failure(causes(&*error))), 2),
+                    Err(_) => (
+                        Err(failure(format!("no answer within {} seconds", timeout.as_secs_f32()))),
+                        ATTEMPTS - 1,
+                    ),
+                };
             attempt += cost;
             match outcome {
                 Err(failure) if failure.is_passing && attempt < ATTEMPTS => {
@@ -187,13 +213,21 @@ impl Client<'_> {
         let standard = || {
             format!(
                 "https://{}",
-                service.host(self.region, config.use_fips() == Some(true), config.use_dual_stack() == Some(true))
+                service.host(
+                    self.region,
+                    config.use_fips() == Some(true),
+                    config.use_dual_stack() == Some(true)
+                )
             )
         };
         configured.unwrap_or_else(standard).trim_end_matches('/').to_owned()
     }
 
-    async fn send(&self, operation: Operation, parameters: &[(String, String)]) -> Result<(u16, String), AnyError> {
+    async fn send(
+        &self,
+        operation: Operation,
+        parameters: &[(String, String)],
+    ) -> Result<(u16, String), AnyError> {
         let Operation { service, action, .. } = operation;
         let query: String = parameters
             .iter()
@@ -202,7 +236,12 @@ impl Client<'_> {
         let (method, uri, body) = match service {
             operation::LAMBDA => (
                 "GET",
-                format!("{}/{}/functions?{}", self.endpoint(service), service.version, query.trim_start_matches('&')),
+                format!(
+                    "{}/{}/functions?{}",
+                    self.endpoint(service),
+                    service.version,
+                    query.trim_start_matches('&')
+                ),
                 String::new(),
             ),
             _ => (
@@ -216,9 +255,15 @@ impl Client<'_> {
             .identity(self.identity)
             .region(self.region)
             .name(service.name);
-        let signing = signing.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
+        let signing =
+            signing.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
         let signed = sign(
-            SignableRequest::new(method, &uri, headers.into_iter(), SignableBody::Bytes(body.as_bytes()))?,
+            SignableRequest::new(
+                method,
+                &uri,
+                headers.into_iter(),
+                SignableBody::Bytes(body.as_bytes()),
+            )?,
             &signing,
         )?
         .into_parts()
@@ -246,18 +291,24 @@ impl Client<'_> {
 fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Failure> {
     let Operation { service, action, list, .. } = operation;
     let (is_answer, mut reply) = match service {
-        operation::LAMBDA => {
-            serde_json::from_str::<Value>(body).map(|reply| (reply[list].is_array(), reply)).unwrap_or_default()
-        }
-        _ => xml::parse(body).map(|(root, reply)| (root == format!("{action}Response"), reply)).unwrap_or_default(),
+        operation::LAMBDA => serde_json::from_str::<Value>(body)
+            .map(|reply| (reply[list].is_array(), reply))
+            .unwrap_or_default(),
+        _ => xml::parse(body)
+            .map(|(root, reply)| (root == format!("{action}Response"), reply))
+            .unwrap_or_default(),
     };
     if status == 200 && is_answer {
         return Ok(reply.get_mut(format!("{action}Result")).map(Value::take).unwrap_or(reply));
     }
-    let error = [&reply["Errors"]["Error"], &reply["Error"]].into_iter().find(|it| it.is_object()).unwrap_or(&reply);
+    let error = [&reply["Errors"]["Error"], &reply["Error"]]
+        .into_iter()
+        .find(|it| it.is_object())
+        .unwrap_or(&reply);
     let (code, permission) = (text(&error["Code"]), operation.permission());
     let said = [&error["Message"], &error["message"]].map(text).concat();
-    let is_throttled = status == 429 || matches!(code, "RequestLimitExceeded" | "Throttling" | "ThrottlingException");
+    let is_throttled = status == 429
+        || matches!(code, "RequestLimitExceeded" | "Throttling" | "ThrottlingException");
     let message = match code {
         "ExpiredToken" | "ExpiredTokenException" | "RequestExpired" => {
             format!("the AWS credentials have expired ({code}); log in again")
@@ -270,9 +321,16 @@ fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Fai
             format!("AWS refused a call: the permission {permission} is missing")
         }
         "" if status == 200 => format!("the reply to {permission} cannot be read"),
-        _ => format!("{permission} failed with HTTP {status} {code} {}", said.chars().take(200).collect::<String>())
-            .trim_end()
-            .to_owned(),
+        _ => format!(
+            "{permission} failed with HTTP {status} {code} {}",
+            said.chars().take(200).collect::<String>()
+        )
+        .trim_end()
+        .to_owned(),
     };
-    Err(Failure { code: code.to_owned(), message, is_passing: is_throttled || status >= 500 || status == 200 })
+    Err(Failure {
+        code: code.to_owned(),
+        message,
+        is_passing: is_throttled || status >= 500 || status == 200,
+    })
 }

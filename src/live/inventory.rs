@@ -36,12 +36,28 @@ const VPC_CONTENTS: [(Operation, &str, &str); 7] = [
 
 /// What is found for each target, by its id.
 pub(super) async fn take(client: &Client<'_>, targets: &[&Target]) -> FxHashMap<String, Found> {
-    let kinds = [TargetKind::Interface, TargetKind::Subnet, TargetKind::Group, TargetKind::Gateway, TargetKind::Vpc];
-    let ids = |kind| targets.iter().filter(|it| it.kind == kind).map(|it| it.id.as_str()).collect::<Vec<_>>();
-    join_all(kinds.map(|kind| of_kind(client, kind, ids(kind)))).await.into_iter().flatten().collect()
+    let kinds = [
+        TargetKind::Interface,
+        TargetKind::Subnet,
+        TargetKind::Group,
+        TargetKind::Gateway,
+        TargetKind::Vpc,
+    ];
+    let ids = |kind| {
+        targets.iter().filter(|it| it.kind == kind).map(|it| it.id.as_str()).collect::<Vec<_>>()
+    };
+    join_all(kinds.map(|kind| of_kind(client, kind, ids(kind))))
+        .await
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
-async fn of_kind(client: &Client<'_>, kind: TargetKind, mut ids: Vec<&str>) -> FxHashMap<String, Found> {
+async fn of_kind(
+    client: &Client<'_>,
+    kind: TargetKind,
+    mut ids: Vec<&str>,
+) -> FxHashMap<String, Found> {
     ids.sort_unstable();
     ids.dedup();
     let (operation, filter) = match kind {
@@ -51,24 +67,37 @@ async fn of_kind(client: &Client<'_>, kind: TargetKind, mut ids: Vec<&str>) -> F
         TargetKind::Gateway => (op::GATEWAYS, "internet-gateway-id"),
         TargetKind::Vpc => (op::VPCS, "vpc-id"),
     };
-    let mut search = Search { client, found: ids.iter().map(|&id| (id.to_owned(), Found::default())).collect() };
+    let mut search =
+        Search { client, found: ids.iter().map(|&id| (id.to_owned(), Found::default())).collect() };
     // An unknown id in a filter gives an empty list, so the wrong region would look clear.
     let Some(listed) = search.list(operation, filter, &ids).await else { return search.found };
-    let own: FxHashMap<&str, &Value> = listed.iter().map(|it| (text(&it[operation.id]), it)).collect();
+    let own: FxHashMap<&str, &Value> =
+        listed.iter().map(|it| (text(&it[operation.id]), it)).collect();
     for (id, found) in &mut search.found {
-        (found.exists, found.vpc) =
-            (Some(own.contains_key(id.as_str())), own.get(id.as_str()).and_then(|it| vpc_of(it)).map(str::to_owned));
+        (found.exists, found.vpc) = (
+            Some(own.contains_key(id.as_str())),
+            own.get(id.as_str()).and_then(|it| vpc_of(it)).map(str::to_owned),
+        );
     }
     ids.retain(|id| own.contains_key(id));
     match kind {
-        TargetKind::Interface => listed.iter().for_each(|it| search.add(text(&it[operation.id]), interface(it))),
-        TargetKind::Subnet => search.interfaces("subnet-id", &ids, |it| vec![text(&it["subnetId"]).to_owned()]).await,
+        TargetKind::Interface => {
+            listed.iter().for_each(|it| search.add(text(&it[operation.id]), interface(it)))
+        }
+        TargetKind::Subnet => {
+            search.interfaces("subnet-id", &ids, |it| vec![text(&it["subnetId"]).to_owned()]).await
+        }
         TargetKind::Group => {
-            search.interfaces("group-id", &ids, |it| groups_of(it).into_iter().map(str::to_owned).collect()).await;
+            search
+                .interfaces("group-id", &ids, |it| {
+                    groups_of(it).into_iter().map(str::to_owned).collect()
+                })
+                .await;
             search.rules(&ids, &own).await;
         }
         TargetKind::Gateway => {
-            let gateways: FxHashMap<&str, &str> = ids.iter().filter_map(|&id| Some((vpc_of(own[id])?, id))).collect();
+            let gateways: FxHashMap<&str, &str> =
+                ids.iter().filter_map(|&id| Some((vpc_of(own[id])?, id))).collect();
             let gateway = |it: &Value| {
                 gateways
                     .get(text(&it["vpcId"]))
@@ -77,7 +106,9 @@ async fn of_kind(client: &Client<'_>, kind: TargetKind, mut ids: Vec<&str>) -> F
                     .into_iter()
                     .collect()
             };
-            search.interfaces("vpc-id", &gateways.keys().copied().collect::<Vec<_>>(), gateway).await;
+            search
+                .interfaces("vpc-id", &gateways.keys().copied().collect::<Vec<_>>(), gateway)
+                .await;
         }
         TargetKind::Vpc => {
             search.interfaces("vpc-id", &ids, |it| vec![text(&it["vpcId"]).to_owned()]).await;
@@ -94,10 +125,19 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// A failure leaves the answer for each of the targets incomplete.
-    async fn list(&mut self, operation: Operation, filter: &str, values: &[&str]) -> Option<Vec<Value>> {
+    async fn list(
+        &mut self,
+        operation: Operation,
+        filter: &str,
+        values: &[&str],
+    ) -> Option<Vec<Value>> {
         let listed = self.client.list(operation, filter, values).await;
         listed
-            .map_err(|failure| self.found.values_mut().for_each(|found| found.failures.push(failure.message.clone())))
+            .map_err(|failure| {
+                self.found
+                    .values_mut()
+                    .for_each(|found| found.failures.push(failure.message.clone()))
+            })
             .ok()
     }
 
@@ -105,7 +145,12 @@ impl Search<'_> {
         self.found.get_mut(target).into_iter().for_each(|found| found.things.push(thing.clone()));
     }
 
-    async fn interfaces(&mut self, filter: &str, values: &[&str], held: impl Fn(&Value) -> Vec<String>) {
+    async fn interfaces(
+        &mut self,
+        filter: &str,
+        values: &[&str],
+        held: impl Fn(&Value) -> Vec<String>,
+    ) {
         for listed in self.list(op::INTERFACES, filter, values).await.unwrap_or_default() {
             held(&listed).iter().for_each(|target| self.add(target, interface(&listed)));
         }
@@ -117,7 +162,9 @@ impl Search<'_> {
             ("ip-permission.group-id", "ipPermissions", "ingress"),
             ("egress.ip-permission.group-id", "ipPermissionsEgress", "egress"),
         ];
-        let names = |rule: &Value, group: &str| items(&rule["groups"]).iter().any(|pair| pair["groupId"] == group);
+        let names = |rule: &Value, group: &str| {
+            items(&rule["groups"]).iter().any(|pair| pair["groupId"] == group)
+        };
         for (filter, side, direction) in sides {
             for group in self.list(op::GROUPS, filter, ids).await.unwrap_or_default() {
                 let id = text(&group["groupId"]);
@@ -128,10 +175,13 @@ impl Search<'_> {
                         .map(|rule| permission(rule, target))
                         .collect();
                     let is_cycle = || {
-                        sides.iter().any(|(_, side, _)| items(&own[target][side]).iter().any(|rule| names(rule, id)))
+                        sides.iter().any(|(_, side, _)| {
+                            items(&own[target][side]).iter().any(|rule| names(rule, id))
+                        })
                     };
                     if !permissions.is_empty() {
-                        let (permissions, cycle) = (json!(permissions).to_string(), is_cycle().to_string());
+                        let (permissions, cycle) =
+                            (json!(permissions).to_string(), is_cycle().to_string());
                         let fields = [
                             ("kind", "rule"),
                             ("id", id),
@@ -149,14 +199,24 @@ impl Search<'_> {
 
     async fn contents(&mut self, vpcs: &[&str]) {
         for (operation, filter, kind) in VPC_CONTENTS {
-            for listed in
-                self.list(operation, filter, vpcs).await.unwrap_or_default().iter().filter(|it| !goes_with_vpc(it))
+            for listed in self
+                .list(operation, filter, vpcs)
+                .await
+                .unwrap_or_default()
+                .iter()
+                .filter(|it| !goes_with_vpc(it))
             {
                 let (id, vpc) = (text(&listed[operation.id]), vpc_of(listed).unwrap_or_default());
                 self.add(
                     vpc,
                     thing(
-                        &[("kind", kind), ("id", id), (kind, id), ("name", text(&listed["groupName"])), ("vpc", vpc)],
+                        &[
+                            ("kind", kind),
+                            ("id", id),
+                            (kind, id),
+                            ("name", text(&listed["groupName"])),
+                            ("vpc", vpc),
+                        ],
                         listed,
                     ),
                 );
@@ -180,11 +240,15 @@ fn vpc_of(listed: &Value) -> Option<&str> {
         .iter()
         .chain(items(&listed["attachments"]))
         .filter(|it| it["state"] != "detached");
-    std::iter::once(listed).chain(attachments).map(|it| text(&it["vpcId"])).find(|vpc| !vpc.is_empty())
+    std::iter::once(listed)
+        .chain(attachments)
+        .map(|it| text(&it["vpcId"]))
+        .find(|vpc| !vpc.is_empty())
 }
 
 fn groups_of(interface: &Value) -> Vec<&str> {
-    let mut groups: Vec<&str> = items(&interface["groupSet"]).iter().map(|group| text(&group["groupId"])).collect();
+    let mut groups: Vec<&str> =
+        items(&interface["groupSet"]).iter().map(|group| text(&group["groupId"])).collect();
     groups.sort_unstable();
     groups
 }
@@ -197,9 +261,13 @@ fn is_public(interface: &Value) -> bool {
 
 /// A rule as the `revoke-security-group-*` commands take it.
 fn permission(rule: &Value, group: &str) -> Value {
-    let mut permission = json!({ "IpProtocol": rule["ipProtocol"], "UserIdGroupPairs": [{ "GroupId": group }] });
+    let mut permission =
+        json!({ "IpProtocol": rule["ipProtocol"], "UserIdGroupPairs": [{ "GroupId": group }] });
     for (given, taken) in [("fromPort", "FromPort"), ("toPort", "ToPort")] {
-        text(&rule[given]).parse::<i32>().into_iter().for_each(|port| permission[taken] = port.into());
+        text(&rule[given])
+            .parse::<i32>()
+            .into_iter()
+            .for_each(|port| permission[taken] = port.into());
     }
     permission
 }
@@ -217,7 +285,8 @@ fn thing(fields: &[(&str, &str)], listed: &Value) -> Thing {
 }
 
 fn interface(listed: &Value) -> Thing {
-    let is_managed = listed["requesterManaged"] == "true" || listed["operator"]["managed"] == "true";
+    let is_managed =
+        listed["requesterManaged"] == "true" || listed["operator"]["managed"] == "true";
     let fields = [
         ("kind", "interface"),
         ("id", text(&listed["networkInterfaceId"])),

@@ -40,13 +40,18 @@ pub(crate) fn stuck_targets(text: &str) -> Vec<Target> {
             .find_map(|marker| Some((marker, line.split_once(marker)?)));
         is_log |= step.is_some() || line.contains("DependencyViolation");
         match step {
-            Some(("Destruction complete", (before, _))) => drop(completed.insert(resource(before), number)),
+            Some(("Destruction complete", (before, _))) => {
+                drop(completed.insert(resource(before), number))
+            }
             Some((_, (before, after))) => {
-                let target = targets(after).next().filter(|target| after.contains(&format!("id={}", target.id)));
+                let target = targets(after)
+                    .next()
+                    .filter(|target| after.contains(&format!("id={}", target.id)));
                 started.extend(target.map(|target| (number, resource(before), target)));
             }
             None if line.contains("DependencyViolation")
-                || (line.contains("Error: ") && ["deleting ", "detaching "].iter().any(|verb| line.contains(verb))) =>
+                || (line.contains("Error: ")
+                    && ["deleting ", "detaching "].iter().any(|verb| line.contains(verb))) =>
             {
                 started.extend(targets(line).next().map(|target| (number, "", target)));
             }
@@ -54,8 +59,11 @@ pub(crate) fn stuck_targets(text: &str) -> Vec<Target> {
         }
     }
     started.retain(|(number, resource, _)| completed.get(resource).is_none_or(|end| end < number));
-    let mut found: Vec<Target> =
-        if is_log { started.into_iter().map(|(.., target)| target).collect() } else { targets(&text).collect() };
+    let mut found: Vec<Target> = if is_log {
+        started.into_iter().map(|(.., target)| target).collect()
+    } else {
+        targets(&text).collect()
+    };
     let mut seen = FxHashSet::default();
     found.retain(|target| seen.insert(target.id.clone()));
     found
@@ -64,7 +72,11 @@ pub(crate) fn stuck_targets(text: &str) -> Vec<Target> {
 /// The address before `: Destroying...`, without the time stamp that CI puts in front of it.
 fn resource(before: &str) -> &str {
     let start = ["module.", "aws_"].iter().filter_map(|prefix| before.find(prefix)).min();
-    before[start.unwrap_or_default()..].trim_end_matches([':', ' ']).split(" (").next().unwrap_or_default()
+    before[start.unwrap_or_default()..]
+        .trim_end_matches([':', ' '])
+        .split(" (")
+        .next()
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -91,8 +103,15 @@ aws_vpc.main: Refreshing state... [id=vpc-0123456789abcdef0]\r
 
     #[test]
     fn other_text_gives_every_id() {
-        assert_eq!(ids("sg-0000000a, eni-0000000b msg-0000000c sg-0000000a"), ["sg-0000000a", "eni-0000000b"]);
-        let target = stuck_targets("arn:aws:ec2:eu-west-1:123456789012:subnet/subnet-0000000a").remove(0);
-        assert_eq!((target.region.as_deref(), target.account.as_deref()), (Some("eu-west-1"), Some("123456789012")));
+        assert_eq!(
+            ids("sg-0000000a, eni-0000000b msg-0000000c sg-0000000a"),
+            ["sg-0000000a", "eni-0000000b"]
+        );
+        let target =
+            stuck_targets("arn:aws:ec2:eu-west-1:123456789012:subnet/subnet-0000000a").remove(0);
+        assert_eq!(
+            (target.region.as_deref(), target.account.as_deref()),
+            (Some("eu-west-1"), Some("123456789012"))
+        );
     }
 }

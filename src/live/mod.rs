@@ -42,8 +42,8 @@ impl TargetKind {
             ("igw", Self::Gateway),
             ("vpc", Self::Vpc),
         ];
-        let is_id =
-            (8..=17).contains(&digits.len()) && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        let is_id = (8..=17).contains(&digits.len())
+            && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
         kinds.into_iter().find(|(known, _)| *known == prefix && is_id).map(|(_, kind)| kind)
     }
 
@@ -82,12 +82,20 @@ pub(crate) struct Target {
 
 impl Target {
     pub fn new(id: &str) -> Option<Self> {
-        Some(Self { kind: TargetKind::of(id)?, id: id.to_owned(), region: None, account: None, instance: None })
+        Some(Self {
+            kind: TargetKind::of(id)?,
+            id: id.to_owned(),
+            region: None,
+            account: None,
+            instance: None,
+        })
     }
 }
 
 /// In rising order of what decides a target's verdict.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Clear,
@@ -147,6 +155,7 @@ impl Blocker {
 
     /// Whether the plan deletes what it belongs to, and that takes it along.
     pub fn goes_with_its_owner(&self, model: &Model) -> bool {
-        self.row.leaves != owners::Leaves::Never && self.instances.iter().any(|&owner| model.is_doomed(owner))
+        self.row.leaves != owners::Leaves::Never
+            && self.instances.iter().any(|&owner| model.is_doomed(owner))
     }
 }

@@ -11,9 +11,13 @@ pub(super) struct Service {
 
 const EC2: Service = Service { name: "ec2", id: "EC2", version: "2016-11-15" };
 const STS: Service = Service { name: "sts", id: "STS", version: "2011-06-15" };
-const ELB: Service = Service { name: "elasticloadbalancing", id: "Elastic Load Balancing", version: "2012-06-01" };
-const ELB_V2: Service =
-    Service { name: "elasticloadbalancing", id: "Elastic Load Balancing v2", version: "2015-12-01" };
+const ELB: Service =
+    Service { name: "elasticloadbalancing", id: "Elastic Load Balancing", version: "2012-06-01" };
+const ELB_V2: Service = Service {
+    name: "elasticloadbalancing",
+    id: "Elastic Load Balancing v2",
+    version: "2015-12-01",
+};
 pub(super) const LAMBDA: Service = Service { name: "lambda", id: "Lambda", version: "2015-03-31" };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,23 +35,36 @@ const fn ec2(action: &'static str, list: &'static str, id: &'static str, page: u
     Operation { service: EC2, action, list, id, page }
 }
 
-const fn other(service: Service, action: &'static str, list: &'static str, id: &'static str) -> Operation {
+const fn other(
+    service: Service,
+    action: &'static str,
+    list: &'static str,
+    id: &'static str,
+) -> Operation {
     Operation { service, action, list, id, page: 0 }
 }
 
 pub(super) const INTERFACES: Operation =
     ec2("DescribeNetworkInterfaces", "networkInterfaceSet", "networkInterfaceId", 1000);
 pub(super) const SUBNETS: Operation = ec2("DescribeSubnets", "subnetSet", "subnetId", 1000);
-pub(super) const GROUPS: Operation = ec2("DescribeSecurityGroups", "securityGroupInfo", "groupId", 1000);
+pub(super) const GROUPS: Operation =
+    ec2("DescribeSecurityGroups", "securityGroupInfo", "groupId", 1000);
 pub(super) const VPCS: Operation = ec2("DescribeVpcs", "vpcSet", "vpcId", 1000);
-pub(super) const GATEWAYS: Operation = ec2("DescribeInternetGateways", "internetGatewaySet", "internetGatewayId", 1000);
-pub(super) const VPN_GATEWAYS: Operation = ec2("DescribeVpnGateways", "vpnGatewaySet", "vpnGatewayId", 0);
-pub(super) const ROUTE_TABLES: Operation = ec2("DescribeRouteTables", "routeTableSet", "routeTableId", 100);
-pub(super) const NETWORK_ACLS: Operation = ec2("DescribeNetworkAcls", "networkAclSet", "networkAclId", 1000);
-pub(super) const ENDPOINTS: Operation = ec2("DescribeVpcEndpoints", "vpcEndpointSet", "vpcEndpointId", 1000);
+pub(super) const GATEWAYS: Operation =
+    ec2("DescribeInternetGateways", "internetGatewaySet", "internetGatewayId", 1000);
+pub(super) const VPN_GATEWAYS: Operation =
+    ec2("DescribeVpnGateways", "vpnGatewaySet", "vpnGatewayId", 0);
+pub(super) const ROUTE_TABLES: Operation =
+    ec2("DescribeRouteTables", "routeTableSet", "routeTableId", 100);
+pub(super) const NETWORK_ACLS: Operation =
+    ec2("DescribeNetworkAcls", "networkAclSet", "networkAclId", 1000);
+pub(super) const ENDPOINTS: Operation =
+    ec2("DescribeVpcEndpoints", "vpcEndpointSet", "vpcEndpointId", 1000);
 pub(super) const TAGS: Operation = ec2("DescribeTags", "tagSet", "resourceId", 1000);
-pub(super) const BALANCER_TAGS: Operation = other(ELB_V2, "DescribeTags", "TagDescriptions", "ResourceArn");
-pub(super) const CLASSIC_TAGS: Operation = other(ELB, "DescribeTags", "TagDescriptions", "LoadBalancerName");
+pub(super) const BALANCER_TAGS: Operation =
+    other(ELB_V2, "DescribeTags", "TagDescriptions", "ResourceArn");
+pub(super) const CLASSIC_TAGS: Operation =
+    other(ELB, "DescribeTags", "TagDescriptions", "LoadBalancerName");
 pub(super) const FUNCTIONS: Operation = other(LAMBDA, "ListFunctions", "Functions", "FunctionArn");
 /// Needs no permission.
 pub(super) const IDENTITY: Operation = other(STS, "GetCallerIdentity", "", "Account");
@@ -69,11 +86,10 @@ impl Service {
             ("us-isof-", "csp.hci.ic.gov", "api.aws.hci.ic.gov"),
             ("eu-isoe-", "cloud.adc-e.uk", "api.cloud-aws.adc-e.uk"),
         ];
-        let (_, plain, dual) = domains.into_iter().find(|(prefix, ..)| region.starts_with(prefix)).unwrap_or((
-            "",
-            "amazonaws.com",
-            "api.aws",
-        ));
+        let (_, plain, dual) = domains
+            .into_iter()
+            .find(|(prefix, ..)| region.starts_with(prefix))
+            .unwrap_or(("", "amazonaws.com", "api.aws"));
         let is_always_fips = region.starts_with("us-gov-") && self != LAMBDA && !use_dual_stack;
         format!(
             "{}{}.{region}.{}",
@@ -106,7 +122,8 @@ mod tests {
             FUNCTIONS,
         ];
         let needed: std::collections::BTreeSet<String> = all.map(Operation::permission).into();
-        let policy: serde_json::Value = serde_json::from_str(include_str!("../../docs/iam-policy.json")).unwrap();
+        let policy: serde_json::Value =
+            serde_json::from_str(include_str!("../../docs/iam-policy.json")).unwrap();
         assert_eq!(policy["Statement"][0]["Action"], serde_json::json!(needed));
     }
 
@@ -116,6 +133,9 @@ mod tests {
         assert_eq!(STS.host("cn-north-1", false, false), "sts.cn-north-1.amazonaws.com.cn");
         assert_eq!(EC2.host("us-east-1", true, true), "ec2-fips.us-east-1.api.aws");
         assert_eq!(EC2.host("us-gov-west-1", true, false), "ec2.us-gov-west-1.amazonaws.com");
-        assert_eq!(LAMBDA.host("us-gov-west-1", true, false), "lambda-fips.us-gov-west-1.amazonaws.com");
+        assert_eq!(
+            LAMBDA.host("us-gov-west-1", true, false),
+            "lambda-fips.us-gov-west-1.amazonaws.com"
+        );
     }
 }

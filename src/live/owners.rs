@@ -76,7 +76,8 @@ pub(super) fn rows() -> &'static [Row] {
     static FILE: OnceLock<File> = OnceLock::new();
     &FILE
         .get_or_init(|| {
-            toml::from_str(INTERFACE_OWNERS).unwrap_or_else(|error| panic!("rules/interfaces.toml: {error}"))
+            toml::from_str(INTERFACE_OWNERS)
+                .unwrap_or_else(|error| panic!("rules/interfaces.toml: {error}"))
         })
         .owners
 }
@@ -85,18 +86,17 @@ pub(super) fn rows() -> &'static [Row] {
 /// row matches anything.
 pub(super) fn classify(thing: &Thing) -> (&'static Row, Thing) {
     let matches = |row: &&Row| {
-        row.patterns.iter().all(|(field, pattern)| thing.get(field).is_some_and(|value| pattern.0.is_match(value)))
+        row.patterns
+            .iter()
+            .all(|(field, pattern)| thing.get(field).is_some_and(|value| pattern.0.is_match(value)))
     };
     let row = rows().iter().find(matches).unwrap_or(&rows()[rows().len() - 1]);
     let mut fields = thing.clone();
     for (field, Pattern(pattern)) in &row.patterns {
         let captures = pattern.captures(&thing[field]);
-        fields.extend(
-            pattern
-                .capture_names()
-                .flatten()
-                .filter_map(|name| Some((name.to_owned(), captures.as_ref()?.name(name)?.as_str().to_owned()))),
-        );
+        fields.extend(pattern.capture_names().flatten().filter_map(|name| {
+            Some((name.to_owned(), captures.as_ref()?.name(name)?.as_str().to_owned()))
+        }));
     }
     let arn = fill("arn:{partition}:elasticloadbalancing:{region}:{account}:loadbalancer/", thing);
     fields.extend(
@@ -120,10 +120,15 @@ fn command(template: &str, fields: &Thing) -> Option<String> {
     let mut words: Vec<&str> = template.split(' ').collect();
     if words[0] == "aws" {
         words.extend(["--region", "{region}"]);
-        words.extend(if fields.contains_key("profile") { &["--profile", "{profile}"][..] } else { &[] });
+        words.extend(if fields.contains_key("profile") {
+            &["--profile", "{profile}"][..]
+        } else {
+            &[]
+        });
     }
-    let quoted =
-        words.into_iter().map(|word| Some(shlex::try_quote(&printable(&fill(word, fields)?)).ok()?.into_owned()));
+    let quoted = words
+        .into_iter()
+        .map(|word| Some(shlex::try_quote(&printable(&fill(word, fields)?)).ok()?.into_owned()));
     Some(quoted.collect::<Option<Vec<_>>>()?.join(" "))
 }
 
@@ -135,13 +140,21 @@ pub(super) fn blocker(thing: &Thing) -> Blocker {
         .iter()
         .filter(|_| is_unknown)
         .filter_map(|name| Some(format!("{name} \"{}\"", field(name)?)));
-    let clues =
-        Some(clues.collect::<Vec<_>>().join(", ")).filter(|clues| !clues.is_empty()).map(|clues| format!("({clues})"));
-    let name = field("owner").or(clues).or_else(|| field("name")).map(|name| format!(" {name}")).unwrap_or_default();
+    let clues = Some(clues.collect::<Vec<_>>().join(", "))
+        .filter(|clues| !clues.is_empty())
+        .map(|clues| format!("({clues})"));
+    let name = field("owner")
+        .or(clues)
+        .or_else(|| field("name"))
+        .map(|name| format!(" {name}"))
+        .unwrap_or_default();
     Blocker {
         id: field("id").unwrap_or_default(),
         service: &row.service,
-        what: format!("{}{name}", if name.is_empty() { row.noun.trim_end_matches(',') } else { &row.noun }),
+        what: format!(
+            "{}{name}",
+            if name.is_empty() { row.noun.trim_end_matches(',') } else { &row.noun }
+        ),
         owner: field("owner"),
         verdict: row.verdict,
         reason: fill(&row.reason, &fields).unwrap_or_default(),
@@ -162,9 +175,17 @@ mod tests {
 
     #[test]
     fn no_row_advises_touching_an_interface_that_is_attached_or_managed() {
-        for row in rows().iter().filter(|row| row.commands.iter().any(|it| it.contains("-network-interface "))) {
+        for row in rows()
+            .iter()
+            .filter(|row| row.commands.iter().any(|it| it.contains("-network-interface ")))
+        {
             let pattern = |field: &str| row.patterns.get(field).map(|it| it.0.as_str());
-            assert_eq!((pattern("status"), pattern("managed")), (Some("^available$"), Some("^false$")), "{}", row.noun);
+            assert_eq!(
+                (pattern("status"), pattern("managed")),
+                (Some("^available$"), Some("^false$")),
+                "{}",
+                row.noun
+            );
         }
     }
 
@@ -177,7 +198,10 @@ mod tests {
 
     #[test]
     fn a_value_stays_one_word_of_a_command() {
-        let fields = Thing::from([("owner".into(), "a b; $(x)\n".into()), ("region".into(), "eu-west-1".into())]);
+        let fields = Thing::from([
+            ("owner".into(), "a b; $(x)\n".into()),
+            ("region".into(), "eu-west-1".into()),
+        ]);
         let words = shlex::split(&command("aws x --name {owner}", &fields).unwrap()).unwrap();
         assert_eq!(words, ["aws", "x", "--name", "a b; $(x)\\n", "--region", "eu-west-1"]);
     }

@@ -24,12 +24,17 @@ impl Aws {
             .enable_all()
             .build()
             .map_err(|error| format!("cannot start the AWS client: {error}"))?;
-        Ok(Self { connection: runtime.block_on(Connection::new(options)), runtime, profile: options.profile.clone() })
+        Ok(Self {
+            connection: runtime.block_on(Connection::new(options)),
+            runtime,
+            profile: options.profile.clone(),
+        })
     }
 
     /// An answer for each target, in their order.
     pub fn survey(&self, targets: &[Target]) -> Vec<Answer> {
-        let mut answers: Vec<Answer> = targets.iter().map(|target| unanswered(target.clone())).collect();
+        let mut answers: Vec<Answer> =
+            targets.iter().map(|target| unanswered(target.clone())).collect();
         if answers.is_empty() {
             return answers;
         }
@@ -41,7 +46,9 @@ impl Aws {
         self.runtime.block_on(async {
             let identity = self.connection.credentials().await;
             let ask = async |(region, mut answers): (Option<String>, Vec<&mut Answer>)| {
-                if let Err(problem) = self.in_region(&identity, region.as_deref(), &mut answers).await {
+                if let Err(problem) =
+                    self.in_region(&identity, region.as_deref(), &mut answers).await
+                {
                     answers.iter_mut().for_each(|answer| answer.problems.push(problem.clone()));
                 }
             };
@@ -59,24 +66,31 @@ impl Aws {
         let identity = identity.as_ref()?;
         let region = region.ok_or("there is no AWS region: pass --region, or set AWS_REGION")?;
         // The region may come from a state, and becomes part of a host name.
-        if region.is_empty() || !region.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')) {
+        if region.is_empty()
+            || !region.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        {
             return Err("its region is not a valid name".into());
         }
         let client = Client { connection: &self.connection, identity, region };
-        let caller = client.call(operation::IDENTITY, &[]).await.map_err(|failure| failure.message)?;
-        let (account, partition) = (text(&caller["Account"]), text(&caller["Arn"]).split(':').nth(1).unwrap_or("aws"));
+        let caller =
+            client.call(operation::IDENTITY, &[]).await.map_err(|failure| failure.message)?;
+        let (account, partition) =
+            (text(&caller["Account"]), text(&caller["Arn"]).split(':').nth(1).unwrap_or("aws"));
         answers.retain_mut(|answer| {
             let other = answer.target.account.as_ref().filter(|own| *own != account);
-            answer.problems.extend(
-                other.map(|own| {
-                    format!("it is in account {own}, and the credentials are for {account}; pass --profile")
-                }),
-            );
+            answer.problems.extend(other.map(|own| {
+                format!(
+                    "it is in account {own}, and the credentials are for {account}; pass --profile"
+                )
+            }));
             other.is_none()
         });
 
-        let mut found =
-            inventory::take(&client, &answers.iter().map(|answer| &answer.target).collect::<Vec<_>>()).await;
+        let mut found = inventory::take(
+            &client,
+            &answers.iter().map(|answer| &answer.target).collect::<Vec<_>>(),
+        )
+        .await;
         let context = [
             ("region", Some(region)),
             ("partition", Some(partition)),
@@ -84,14 +98,15 @@ impl Aws {
             ("profile", self.profile.as_deref()),
         ];
         for thing in found.values_mut().flat_map(|found| &mut found.things) {
-            context
-                .iter()
-                .filter_map(|&(name, value)| Some((name, value?)))
-                .for_each(|(name, value)| _ = thing.entry(name.into()).or_insert_with(|| value.into()));
+            context.iter().filter_map(|&(name, value)| Some((name, value?))).for_each(
+                |(name, value)| _ = thing.entry(name.into()).or_insert_with(|| value.into()),
+            );
         }
         // In a shared subnet, an interface's owner may be in an account that cannot be asked.
         let is_own = |thing: &&inventory::Thing| thing["account"] == account;
-        let details = Details::fetch(&client, found.values().flat_map(|found| &found.things).filter(is_own)).await;
+        let details =
+            Details::fetch(&client, found.values().flat_map(|found| &found.things).filter(is_own))
+                .await;
         for answer in answers {
             let Found { exists, vpc, things, failures } = &found[&answer.target.id];
             (answer.is_missing, answer.is_complete, answer.vpc) =
@@ -104,16 +119,29 @@ impl Aws {
                 )
             }));
             for thing in things {
-                let (refined, problem) =
-                    if is_own(&thing) { details.refine(thing) } else { (vec![thing.clone()], None) };
+                let (refined, problem) = if is_own(&thing) {
+                    details.refine(thing)
+                } else {
+                    (vec![thing.clone()], None)
+                };
                 answer.blockers.extend(refined.iter().map(owners::blocker));
                 answer.problems.extend(problem.map(str::to_owned));
             }
-            answer.blockers.iter_mut().for_each(|blocker| blocker.rule = blocker.rule.or(answer.target.kind.rule()));
+            answer
+                .blockers
+                .iter_mut()
+                .for_each(|blocker| blocker.rule = blocker.rule.or(answer.target.kind.rule()));
             answer.blockers.sort_by(|a, b| {
-                (b.verdict, &a.what, &a.id, &a.commands).cmp(&(a.verdict, &b.what, &b.id, &b.commands))
+                (b.verdict, &a.what, &a.id, &a.commands).cmp(&(
+                    a.verdict,
+                    &b.what,
+                    &b.id,
+                    &b.commands,
+                ))
             });
-            answer.blockers.dedup_by(|a, b| (&a.id, &a.what, &a.commands) == (&b.id, &b.what, &b.commands));
+            answer
+                .blockers
+                .dedup_by(|a, b| (&a.id, &a.what, &a.commands) == (&b.id, &b.what, &b.commands));
             answer.problems.sort();
             answer.problems.dedup();
         }
@@ -122,5 +150,12 @@ impl Aws {
 }
 
 fn unanswered(target: Target) -> Answer {
-    Answer { target, is_missing: false, is_complete: false, vpc: None, blockers: Vec::new(), problems: Vec::new() }
+    Answer {
+        target,
+        is_missing: false,
+        is_complete: false,
+        vpc: None,
+        blockers: Vec::new(),
+        problems: Vec::new(),
+    }
 }

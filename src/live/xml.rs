@@ -18,7 +18,9 @@ fn convert(node: Node, depth: usize) -> Value {
     match children().next().map(|first| first.tag_name().name()) {
         None => node.text().unwrap_or_default().into(),
         Some("item" | "member") => children().map(|child| convert(child, depth + 1)).collect(),
-        Some(_) => children().map(|child| (child.tag_name().name(), convert(child, depth + 1))).collect(),
+        Some(_) => {
+            children().map(|child| (child.tag_name().name(), convert(child, depth + 1))).collect()
+        }
     }
 }
 

@@ -21,11 +21,16 @@ pub(super) struct Publisher {
 
 impl Publisher {
     /// The files whose diagnostics, or whose version, differ from what was last sent.
-    pub fn changes(&mut self, documents: &Documents, checked: &[Checked]) -> Vec<PublishDiagnosticsParams> {
+    pub fn changes(
+        &mut self,
+        documents: &Documents,
+        checked: &[Checked],
+    ) -> Vec<PublishDiagnosticsParams> {
         let mut by_file: BTreeMap<PathBuf, Vec<Diagnostic>> = BTreeMap::new();
         for (path, document) in &documents.open {
             let at = |offset| documents.encoding.position(&document.file, offset);
-            let message = "this does not parse, so the findings are those of the last text that did";
+            let message =
+                "this does not parse, so the findings are those of the last text that did";
             let paused = document.error.map(|offset| {
                 plain(
                     lsp::Range { start: at(offset), end: at(offset) },
@@ -37,16 +42,25 @@ impl Publisher {
             by_file.insert(path.clone(), paused.into_iter().collect());
         }
         for Checked { report, selection, .. } in checked {
-            for (finding, location) in report.findings.iter().filter_map(|it| Some((it, it.location.as_ref()?))) {
+            for (finding, location) in
+                report.findings.iter().filter_map(|it| Some((it, it.location.as_ref()?)))
+            {
                 let href = selection.get(&finding.rule).and_then(|it| self.page(&it.rule));
-                let diagnostic = of_finding(documents, finding)
-                    .map(|it| Diagnostic { code_description: href.map(|href| lsp::CodeDescription { href }), ..it });
+                let diagnostic = of_finding(documents, finding).map(|it| Diagnostic {
+                    code_description: href.map(|href| lsp::CodeDescription { href }),
+                    ..it
+                });
                 by_file.entry(location.file.path.clone()).or_default().extend(diagnostic);
             }
             // Errors in the configuration are terraform-ls's to report. These only say what is unchecked.
-            for (gap, location) in report.gaps.iter().filter_map(|it| Some((it, it.location.as_ref()?))) {
-                let severity =
-                    if gap.kind.is_failure() { DiagnosticSeverity::Warning } else { DiagnosticSeverity::Hint };
+            for (gap, location) in
+                report.gaps.iter().filter_map(|it| Some((it, it.location.as_ref()?)))
+            {
+                let severity = if gap.kind.is_failure() {
+                    DiagnosticSeverity::Warning
+                } else {
+                    DiagnosticSeverity::Hint
+                };
                 if documents
                     .open
                     .get(&location.file.path)
@@ -67,22 +81,30 @@ impl Publisher {
             .into_iter()
             .filter_map(|(path, all)| Some((documents.uri(&path)?, (version(&path), all))))
             .collect();
-        let cleared =
-            self.published.keys().filter(|uri| !now.contains_key(uri)).map(|uri| (uri.clone(), (None, Vec::new())));
+        let cleared = self
+            .published
+            .keys()
+            .filter(|uri| !now.contains_key(uri))
+            .map(|uri| (uri.clone(), (None, Vec::new())));
         let changed = now
             .iter()
             .filter(|(uri, state)| self.published.get(uri) != Some(state))
             .map(|(uri, state)| (uri.clone(), state.clone()));
         let changes = cleared
             .chain(changed)
-            .map(|(uri, (version, diagnostics))| PublishDiagnosticsParams { uri, version, diagnostics })
+            .map(|(uri, (version, diagnostics))| PublishDiagnosticsParams {
+                uri,
+                version,
+                diagnostics,
+            })
             .collect();
         self.published = now;
         changes
     }
 
     fn page(&mut self, rule: &Rule) -> Option<Uri> {
-        self.pages = self.pages.take().or_else(|| tempfile::TempDir::with_prefix("tfsnag-rules-").ok());
+        self.pages =
+            self.pages.take().or_else(|| tempfile::TempDir::with_prefix("tfsnag-rules-").ok());
         let path = self.pages.as_ref()?.path().join(format!("{}.md", rule.name.replace('/', ".")));
         if !path.exists() {
             crate::workspace::write(&path, rule.page.as_bytes()).ok()?;
@@ -110,7 +132,10 @@ pub(super) fn of_finding(documents: &Documents, finding: &Finding) -> Option<Dia
     };
     let related = finding.related.iter().filter_map(|it| {
         let location = it.location.as_ref()?;
-        let location = lsp::Location { uri: documents.uri(&location.file.path)?, range: documents.range(location) };
+        let location = lsp::Location {
+            uri: documents.uri(&location.file.path)?,
+            range: documents.range(location),
+        };
         Some(lsp::DiagnosticRelatedInformation {
             location,
             message: printable(&format!("{}: {}", it.address, it.message)),

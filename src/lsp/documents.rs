@@ -44,7 +44,9 @@ impl Encoding {
         let start = file.line_start(position.line as usize);
         let line = file.text[start..].lines().next().unwrap_or_default();
         let mut left = position.character;
-        let is_before = |character: &char| left.checked_sub(self.width(*character)).map(|rest| left = rest).is_some();
+        let is_before = |character: &char| {
+            left.checked_sub(self.width(*character)).map(|rest| left = rest).is_some()
+        };
         start + line.chars().take_while(is_before).map(char::len_utf8).sum::<usize>()
     }
 }
@@ -64,11 +66,19 @@ pub(super) struct Document {
 impl Document {
     fn settle(&mut self, cache: &ParseCache) {
         let text = self.file.text.trim_start_matches('\u{feff}');
-        let is_terraform = is_configuration(&self.place.file_name().unwrap_or_default().to_string_lossy())
-            || is_variables(&self.place.to_string_lossy());
+        let is_terraform =
+            is_configuration(&self.place.file_name().unwrap_or_default().to_string_lossy())
+                || is_variables(&self.place.to_string_lossy());
         let is_read = is_terraform && text.len() as u64 <= crate::limits::FILE_BYTES;
         self.error = is_read
-            .then(|| cache.parse(text.into(), &self.place).1.error.as_ref().map(|error| error.span.start as usize))
+            .then(|| {
+                cache
+                    .parse(text.into(), &self.place)
+                    .1
+                    .error
+                    .as_ref()
+                    .map(|error| error.span.start as usize)
+            })
             .flatten();
         match self.error {
             None => self.checked = text.into(),
@@ -81,9 +91,18 @@ impl Document {
 pub(super) fn carry_over(from: &str, to: &str, offset: usize) -> usize {
     let is_same = |pair: &(u8, u8)| pair.0 == pair.1;
     let prefix = from.bytes().zip(to.bytes()).take_while(is_same).count();
-    let suffix =
-        from.bytes().rev().zip(to.bytes().rev()).take_while(is_same).count().min(from.len().min(to.len()) - prefix);
-    let moved = if offset + suffix >= from.len() { offset + to.len() - from.len() } else { offset.min(prefix) };
+    let suffix = from
+        .bytes()
+        .rev()
+        .zip(to.bytes().rev())
+        .take_while(is_same)
+        .count()
+        .min(from.len().min(to.len()) - prefix);
+    let moved = if offset + suffix >= from.len() {
+        offset + to.len() - from.len()
+    } else {
+        offset.min(prefix)
+    };
     to.floor_char_boundary(moved)
 }
 
@@ -103,27 +122,37 @@ impl Documents {
 
     pub fn open(&mut self, item: lsp::TextDocumentItem) {
         let disk = Disk::default();
-        let Some(named) = item.uri.to_file_path().ok().filter(|_| item.uri.scheme() == "file") else { return };
+        let Some(named) = item.uri.to_file_path().ok().filter(|_| item.uri.scheme() == "file")
+        else {
+            return;
+        };
         let place = place_of(&named);
         let path = disk.resolve(&place).unwrap_or_else(|_| place.clone());
         let checked = disk.read(&path).unwrap_or_default().into();
         let file = SourceFile::new(path.clone(), item.text.into());
         self.unsettled.push(path.clone());
-        self.open.insert(path, Document { uri: item.uri, version: item.version, place, file, checked, error: None });
+        self.open.insert(
+            path,
+            Document { uri: item.uri, version: item.version, place, file, checked, error: None },
+        );
     }
 
     pub fn change(&mut self, params: lsp::DidChangeTextDocumentParams) {
         let changed = &params.text_document;
-        let Some(document) = self.open.values_mut().find(|it| it.uri == changed.text_document_identifier.uri) else {
+        let Some(document) =
+            self.open.values_mut().find(|it| it.uri == changed.text_document_identifier.uri)
+        else {
             return;
         };
         for change in params.content_changes {
             let file = &document.file;
             let text = match change {
-                lsp::TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(whole) => whole.text,
+                lsp::TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(
+                    whole,
+                ) => whole.text,
                 lsp::TextDocumentContentChangeEvent::TextDocumentContentChangePartial(part) => {
-                    let [start, end] =
-                        [part.range.start, part.range.end].map(|position| self.encoding.offset(file, position));
+                    let [start, end] = [part.range.start, part.range.end]
+                        .map(|position| self.encoding.offset(file, position));
                     [&file.text[..start], &part.text, &file.text[end.max(start)..]].concat()
                 }
             };
@@ -144,12 +173,19 @@ impl Documents {
             self.open.get_mut(&path).into_iter().for_each(|document| document.settle(cache));
         }
         Disk {
-            overlay: self.open.iter().map(|(path, document)| (path.clone(), document.checked.to_string())).collect(),
+            overlay: self
+                .open
+                .iter()
+                .map(|(path, document)| (path.clone(), document.checked.to_string()))
+                .collect(),
         }
     }
 
     pub fn uri(&self, path: &Path) -> Option<Uri> {
-        self.open.get(path).map(|document| document.uri.clone()).or_else(|| Uri::from_file_path(path).ok())
+        self.open
+            .get(path)
+            .map(|document| document.uri.clone())
+            .or_else(|| Uri::from_file_path(path).ok())
     }
 
     /// Where something in a checked text is in what the editor shows.
@@ -170,7 +206,11 @@ impl Documents {
 
     /// A position in the editor, as a place in the checked text.
     pub fn locate(&self, document: &Document, position: Position) -> (Arc<SourceFile>, usize) {
-        let offset = carry_over(&document.file.text, &document.checked, self.encoding.offset(&document.file, position));
+        let offset = carry_over(
+            &document.file.text,
+            &document.checked,
+            self.encoding.offset(&document.file, position),
+        );
         (SourceFile::new(document.file.path.clone(), Arc::clone(&document.checked)), offset)
     }
 }

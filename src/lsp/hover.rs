@@ -12,18 +12,29 @@ const MOST: usize = 12;
 pub(super) fn answer(session: &mut Session, params: &HoverParams) -> Option<Hover> {
     session.refresh();
     let at = &params.text_document_position_params;
-    let (file, offset) = session.documents.locate(session.documents.get(&at.text_document.uri)?, at.position);
+    let (file, offset) =
+        session.documents.locate(session.documents.get(&at.text_document.uri)?, at.position);
     let neighbours = session.checked.iter().find_map(|checked| {
-        session.analyse(checked, &session.disk, |it| it.neighbours(&checked.roots, &file.path, offset as u32))
+        session.analyse(checked, &session.disk, |it| {
+            it.neighbours(&checked.roots, &file.path, offset as u32)
+        })
     })?;
-    let contents = Contents::MarkupContent(MarkupContent { kind: MarkupKind::Markdown, value: describe(&neighbours) });
+    let contents = Contents::MarkupContent(MarkupContent {
+        kind: MarkupKind::Markdown,
+        value: describe(&neighbours),
+    });
     Some(Hover { contents, range: Some(session.documents.range(&file.at(neighbours.span))) })
 }
 
 fn describe(neighbours: &Neighbours) -> String {
     let list = |title: &str, entries: Vec<String>| {
         let more = entries.len().checked_sub(MOST + 1).map(|rest| format!("and {} more", rest + 1));
-        let lines: String = entries.into_iter().take(MOST).chain(more).map(|entry| format!("- {entry}\n")).collect();
+        let lines: String = entries
+            .into_iter()
+            .take(MOST)
+            .chain(more)
+            .map(|entry| format!("- {entry}\n"))
+            .collect();
         if lines.is_empty() {
             format!("**{title}:** nothing that tfsnag can see\n\n")
         } else {
@@ -32,9 +43,18 @@ fn describe(neighbours: &Neighbours) -> String {
     };
     [
         format!("{}\n\n", code(&neighbours.label)),
-        list("Held or used by", neighbours.users.iter().map(|(name, how)| format!("{} {how}", code(name))).collect()),
-        list("Destroyed just before it", neighbours.destroyed_before.iter().map(|name| code(name)).collect()),
-        list("Destroyed just after it", neighbours.destroyed_after.iter().map(|name| code(name)).collect()),
+        list(
+            "Held or used by",
+            neighbours.users.iter().map(|(name, how)| format!("{} {how}", code(name))).collect(),
+        ),
+        list(
+            "Destroyed just before it",
+            neighbours.destroyed_before.iter().map(|name| code(name)).collect(),
+        ),
+        list(
+            "Destroyed just after it",
+            neighbours.destroyed_after.iter().map(|name| code(name)).collect(),
+        ),
     ]
     .concat()
 }

@@ -64,7 +64,9 @@ pub(crate) fn serve() -> io::Result<bool> {
             Some(Message::Notification(notification)) if notification.method == "exit" => {
                 return Ok(server.is_shut_down);
             }
-            Some(Message::Notification(notification)) if notification.method == "initialized" && server.can_watch => {
+            Some(Message::Notification(notification))
+                if notification.method == "initialized" && server.can_watch =>
+            {
                 send(watch_request())?
             }
             Some(Message::Notification(notification)) => {
@@ -89,8 +91,9 @@ fn log(message: &str) -> io::Result<()> {
 
 /// A fault in one request must not end the editor's session.
 fn guarded<T>(run: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(run))
-        .unwrap_or_else(|_| Err((ErrorCode::InternalError, "tfsnag failed on this; its log has the cause".into())))
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
+        Err((ErrorCode::InternalError, "tfsnag failed on this; its log has the cause".into()))
+    })
 }
 
 fn cancels(message: &Message, id: &RequestId) -> bool {
@@ -102,10 +105,10 @@ fn parameters<T: DeserializeOwned>(params: Value) -> Result<T, Failure> {
 }
 
 fn watch_request() -> Request {
-    let patterns = ["**/*.{tf,tofu,tfvars,json,toml,tpl,tftpl}", "**/.terraform.lock.hcl", "**/.tfsnag.toml"];
+    let patterns =
+        ["**/*.{tf,tofu,tfvars,json,toml,tpl,tftpl}", "**/.terraform.lock.hcl", "**/.tfsnag.toml"];
     let options = json!({ "watchers": patterns.map(|pattern| json!({ "globPattern": pattern })) });
-    let registration =
-        json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options });
+    let registration = json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options });
     Request::new(
         "watch".to_owned().into(),
         "client/registerCapability".into(),
@@ -116,16 +119,27 @@ fn watch_request() -> Request {
 impl Server {
     fn answer(&mut self, Request { method, params, .. }: Request) -> Result<Value, Failure> {
         match (method.as_str(), &mut self.session) {
-            _ if self.is_shut_down => Err((ErrorCode::InvalidRequest, "the server is shut down".into())),
+            _ if self.is_shut_down => {
+                Err((ErrorCode::InvalidRequest, "the server is shut down".into()))
+            }
             ("initialize", None) => Ok(self.initialize(&params)),
-            ("initialize", Some(_)) => Err((ErrorCode::InvalidRequest, "the server is already initialized".into())),
-            (_, None) => Err((ErrorCode::ServerNotInitialized, "the first request must be initialize".into())),
+            ("initialize", Some(_)) => {
+                Err((ErrorCode::InvalidRequest, "the server is already initialized".into()))
+            }
+            (_, None) => Err((
+                ErrorCode::ServerNotInitialized,
+                "the first request must be initialize".into(),
+            )),
             ("shutdown", _) => {
                 (self.is_shut_down, self.session) = (true, None);
                 Ok(Value::Null)
             }
-            ("textDocument/hover", Some(session)) => Ok(json!(hover::answer(session, &parameters(params)?))),
-            ("textDocument/codeAction", Some(session)) => Ok(json!(actions::answer(session, &parameters(params)?))),
+            ("textDocument/hover", Some(session)) => {
+                Ok(json!(hover::answer(session, &parameters(params)?)))
+            }
+            ("textDocument/codeAction", Some(session)) => {
+                Ok(json!(actions::answer(session, &parameters(params)?)))
+            }
             _ => Err((ErrorCode::MethodNotFound, format!("{method} is not supported"))),
         }
     }
@@ -134,15 +148,20 @@ impl Server {
     fn initialize(&mut self, params: &Value) -> Value {
         let capabilities = &params["capabilities"];
         let offered = capabilities["general"]["positionEncodings"].as_array().into_iter().flatten();
-        let encoding: Encoding = offered.filter_map(|name| parameters(name.clone()).ok()).next().unwrap_or_default();
+        let encoding: Encoding =
+            offered.filter_map(|name| parameters(name.clone()).ok()).next().unwrap_or_default();
         let folders = params["workspaceFolders"]
             .as_array()
             .into_iter()
             .flatten()
             .map(|folder| &folder["uri"])
             .chain([&params["rootUri"]]);
-        self.session = Some(Session::new(encoding, folders.filter_map(|uri| parameters(uri.clone()).ok()).collect()));
-        self.can_watch = capabilities["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+        self.session = Some(Session::new(
+            encoding,
+            folders.filter_map(|uri| parameters(uri.clone()).ok()).collect(),
+        ));
+        self.can_watch =
+            capabilities["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
         json!({
             "serverInfo": { "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") },
             "capabilities": {
@@ -162,17 +181,17 @@ impl Server {
     fn note(&mut self, Notification { method, params }: Notification) -> Result<(), Failure> {
         let Some(session) = &mut self.session else { return Ok(()) };
         match method.as_str() {
-            "textDocument/didOpen" => session.open(parameters::<lsp::DidOpenTextDocumentParams>(params)?.text_document),
+            "textDocument/didOpen" => {
+                session.open(parameters::<lsp::DidOpenTextDocumentParams>(params)?.text_document)
+            }
             "textDocument/didChange" => session.change(parameters(params)?),
-            "textDocument/didClose" => {
-                session.close(&parameters::<lsp::DidCloseTextDocumentParams>(params)?.text_document.uri)
-            }
-            "workspace/didChangeWorkspaceFolders" => {
-                session.change_folders(parameters::<lsp::DidChangeWorkspaceFoldersParams>(params)?.event)
-            }
-            "textDocument/didSave" | "workspace/didChangeWatchedFiles" | "workspace/didChangeConfiguration" => {
-                session.reload()
-            }
+            "textDocument/didClose" => session
+                .close(&parameters::<lsp::DidCloseTextDocumentParams>(params)?.text_document.uri),
+            "workspace/didChangeWorkspaceFolders" => session
+                .change_folders(parameters::<lsp::DidChangeWorkspaceFoldersParams>(params)?.event),
+            "textDocument/didSave"
+            | "workspace/didChangeWatchedFiles"
+            | "workspace/didChangeConfiguration" => session.reload(),
             _ => {}
         }
         Ok(())

@@ -87,7 +87,12 @@ impl Session {
     }
 
     /// Runs an analysis of a project on these files.
-    pub fn analyse<T>(&self, checked: &Checked, disk: &Disk, run: impl FnOnce(&Analysis) -> T) -> T {
+    pub fn analyse<T>(
+        &self,
+        checked: &Checked,
+        disk: &Disk,
+        run: impl FnOnce(&Analysis) -> T,
+    ) -> T {
         run(&Analysis {
             project: &checked.project,
             selection: &checked.selection,
@@ -98,7 +103,8 @@ impl Session {
 
     /// Checks again, if anything has changed.
     pub fn refresh(&mut self) {
-        let (is_stale, is_edited) = (std::mem::take(&mut self.is_stale), std::mem::take(&mut self.is_edited));
+        let (is_stale, is_edited) =
+            (std::mem::take(&mut self.is_stale), std::mem::take(&mut self.is_edited));
         if !is_stale && !is_edited {
             return;
         }
@@ -113,23 +119,36 @@ impl Session {
         let loader = Loader::new(&self.disk, &self.cache);
         for (project, selection, files) in projects {
             let discovery = Discovery { project: &project, loader: &loader };
-            let included = files
-                .iter()
-                .filter(|file| !project.settings.excludes(file) && !file.iter().any(|part| part == ".terraform"));
-            let dirs: BTreeSet<PathBuf> = included.filter_map(|file| discovery.module_of(file)).collect();
+            let included = files.iter().filter(|file| {
+                !project.settings.excludes(file) && !file.iter().any(|part| part == ".terraform")
+            });
+            let dirs: BTreeSet<PathBuf> =
+                included.filter_map(|file| discovery.module_of(file)).collect();
             let mut none = Callers::default();
             let callers = match dirs.iter().any(|dir| discovery.may_be_called(dir)) {
-                true => self.callers.entry(project.base.clone()).or_insert_with(|| discovery.callers()),
+                true => {
+                    self.callers.entry(project.base.clone()).or_insert_with(|| discovery.callers())
+                }
                 false => &mut none,
             };
-            for (callee, caller) in
-                files.iter().flat_map(|file| discovery.calls_in(file)).filter(|(callee, _)| callee.is_dir())
+            for (callee, caller) in files
+                .iter()
+                .flat_map(|file| discovery.calls_in(file))
+                .filter(|(callee, _)| callee.is_dir())
             {
                 callers.entry(callee).or_default().insert(caller);
             }
-            let roots = entry_points(&loader, &project, &Vec::from_iter(discovery.with_callers(dirs, callers)));
-            let analysis =
-                Analysis { project: &project, selection: &selection, invocation: &self.invocation, loader: &loader };
+            let roots = entry_points(
+                &loader,
+                &project,
+                &Vec::from_iter(discovery.with_callers(dirs, callers)),
+            );
+            let analysis = Analysis {
+                project: &project,
+                selection: &selection,
+                invocation: &self.invocation,
+                loader: &loader,
+            };
             let report = analysis.check_roots(&roots).finish(&analysis);
             self.checked.push(Checked { project, selection, roots, report });
         }
@@ -139,19 +158,30 @@ impl Session {
 
     /// The projects that the open files are in, each with its files.
     fn projects(&mut self) -> Vec<(Project, Selection, Vec<PathBuf>)> {
-        let folders: Vec<PathBuf> =
-            self.folders.iter().filter_map(|uri| self.disk.resolve(&uri.to_file_path().ok()?).ok()).collect();
+        let folders: Vec<PathBuf> = self
+            .folders
+            .iter()
+            .filter_map(|uri| self.disk.resolve(&uri.to_file_path().ok()?).ok())
+            .collect();
         let mut projects = BTreeMap::new();
         self.errors[0].clear();
         for document in self.documents.open.values() {
             let dir = document.place.parent().unwrap_or(&document.place);
-            let folder = folders.iter().filter(|folder| dir.starts_with(folder)).max().map_or(dir, PathBuf::as_path);
+            let folder = folders
+                .iter()
+                .filter(|folder| dir.starts_with(folder))
+                .max()
+                .map_or(dir, PathBuf::as_path);
             match open_project(&self.disk, dir, folder, None)
                 .and_then(|project| Ok((Selection::new(&project, &Choice::default())?, project)))
             {
                 Ok((selection, project)) => {
                     let key = (project.base.clone(), project.settings.dir().map(Path::to_owned));
-                    projects.entry(key).or_insert((project, selection, Vec::new())).2.push(document.place.clone());
+                    projects
+                        .entry(key)
+                        .or_insert((project, selection, Vec::new()))
+                        .2
+                        .push(document.place.clone());
                 }
                 Err(message) => _ = self.errors[0].insert(message),
             }
@@ -175,7 +205,10 @@ impl Session {
         let mut notifications: Vec<Notification> = errors.difference(shown).map(show).collect();
         shown.clone_from(errors);
         let changes = self.publisher.changes(&self.documents, &self.checked).into_iter();
-        notifications.extend(changes.map(|params| Notification::new("textDocument/publishDiagnostics".into(), params)));
+        notifications.extend(
+            changes
+                .map(|params| Notification::new("textDocument/publishDiagnostics".into(), params)),
+        );
         notifications
     }
 }

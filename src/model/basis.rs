@@ -22,7 +22,8 @@ impl Basis {
     /// Both, or `None` if they cannot hold together.
     pub fn and(&self, other: &Basis) -> Option<Basis> {
         let mut both = Basis { guard: self.guard.and(&other.guard)?, doubts: self.doubts.clone() };
-        both.doubts.extend(other.doubts.iter().filter(|doubt| !self.doubts.contains(doubt)).cloned());
+        both.doubts
+            .extend(other.doubts.iter().filter(|doubt| !self.doubts.contains(doubt)).cloned());
         Some(both)
     }
 
@@ -54,9 +55,15 @@ impl Model<'_> {
     pub fn presence(&self, instance: InstanceId) -> Basis {
         let basis = Basis::from(self.facts.guard(instance));
         let tree = self.source.tree;
-        let unit = self.node(instance).map(|(unit, _)| unit).filter(|_| self.change(instance).is_none());
-        match unit.filter(|&unit| tree.units[unit].origin == Origin::Outline).and_then(|unit| tree.user_call(unit)) {
-            Some((unit, call)) => basis.assuming(format!("{} matches its outline", tree.item(unit, call).label())),
+        let unit =
+            self.node(instance).map(|(unit, _)| unit).filter(|_| self.change(instance).is_none());
+        match unit
+            .filter(|&unit| tree.units[unit].origin == Origin::Outline)
+            .and_then(|unit| tree.user_call(unit))
+        {
+            Some((unit, call)) => {
+                basis.assuming(format!("{} matches its outline", tree.item(unit, call).label()))
+            }
             None => self.resting_on_outlines(basis, instance, &["count", "for_each"]),
         }
     }
@@ -97,7 +104,9 @@ impl Model<'_> {
         let mut names = Vec::new();
         value.walk(&mut |part| match part.term() {
             Some(Term::Input { name, .. } | Term::Unread(name, _)) => names.push(name.to_string()),
-            Some(Term::Attribute { instance, name, .. }) => names.push(format!("{}.{name}", self.name(*instance))),
+            Some(Term::Attribute { instance, name, .. }) => {
+                names.push(format!("{}.{name}", self.name(*instance)))
+            }
             _ => {}
         });
         names

@@ -21,7 +21,9 @@ impl Model<'_> {
 
     /// Whether the plan leaves the value at a path as it is.
     pub fn keeps(&self, instance: InstanceId, path: &str) -> bool {
-        self.facts.stored().is_none_or(|stored| stored.planned_value(instance, path).same(&self.value(instance, path)))
+        self.facts.stored().is_none_or(|stored| {
+            stored.planned_value(instance, path).same(&self.value(instance, path))
+        })
     }
 
     /// On what basis a value that names something of a kind stays as it is. One that is not known
@@ -31,7 +33,9 @@ impl Model<'_> {
             return Some(Basis::default());
         };
         let is_of_kind = |it: &&Object| {
-            self.catalog.get(&it.address.resource.type_name).is_some_and(|entry| entry.kind.as_deref() == Some(kind))
+            self.catalog
+                .get(&it.address.resource.type_name)
+                .is_some_and(|entry| entry.kind.as_deref() == Some(kind))
         };
         let has_new = || {
             stored
@@ -51,11 +55,15 @@ impl Model<'_> {
         let forced: Vec<String> = change.forced_by.iter().map(|name| format!("`{name}`")).collect();
         match change.reason.as_deref().unwrap_or_default() {
             _ if change.deposed.is_some() => "a deposed object, left by an earlier replacement",
-            _ if !forced.is_empty() => return format!("replaced because of the change to {}", forced.join(" and ")),
+            _ if !forced.is_empty() => {
+                return format!("replaced because of the change to {}", forced.join(" and "));
+            }
             "replace_because_tainted" => "replaced because it is tainted",
             "replace_by_request" => "replaced because of -replace",
             "replace_by_triggers" => "replaced because of `replace_triggered_by`",
-            "delete_because_no_resource_config" | "delete_because_no_module" => "deleted because its block is gone",
+            "delete_because_no_resource_config" | "delete_because_no_module" => {
+                "deleted because its block is gone"
+            }
             "delete_because_count_index" => "deleted because `count` shrinks",
             "delete_because_each_key" => "deleted because its `for_each` key is gone",
             _ if change.action.replaces() => "replaced",

@@ -10,34 +10,52 @@ impl<'a> Model<'a> {
     /// The basis on which all of the conditions hold, for some value of the unknown inputs.
     fn holds_when(&self, instance: InstanceId, conditions: &[Condition]) -> Option<Basis> {
         conditions.iter().try_fold(Basis::default(), |all, condition| {
-            let ways = self.value(instance, &condition.path).leaves().into_iter().filter_map(|(guard, leaf)| {
-                let basis = all.and(&guard.into())?;
-                match (passes(&condition.test, &leaf), &condition.test) {
-                    (Some(passes), _) => passes.then_some(basis),
-                    (None, Test::Set) => Some(basis.assuming(format!("{} is set", condition.path))),
-                    // Any unknown text might match a pattern, which is no evidence that it does.
-                    (None, Test::Is(patterns))
-                        if leaf.unread_source().is_none() && patterns.iter().all(|it| it.parse::<bool>().is_ok()) =>
-                    {
-                        Some(basis.assuming(format!("{} is {}", condition.path, patterns.join(" or "))))
+            let ways = self.value(instance, &condition.path).leaves().into_iter().filter_map(
+                |(guard, leaf)| {
+                    let basis = all.and(&guard.into())?;
+                    match (passes(&condition.test, &leaf), &condition.test) {
+                        (Some(passes), _) => passes.then_some(basis),
+                        (None, Test::Set) => {
+                            Some(basis.assuming(format!("{} is set", condition.path)))
+                        }
+                        // Any unknown text might match a pattern, which is no evidence that it does.
+                        (None, Test::Is(patterns))
+                            if leaf.unread_source().is_none()
+                                && patterns.iter().all(|it| it.parse::<bool>().is_ok()) =>
+                        {
+                            Some(basis.assuming(format!(
+                                "{} is {}",
+                                condition.path,
+                                patterns.join(" or ")
+                            )))
+                        }
+                        (None, _) => match passes(&condition.test, &leaf.by_default()) {
+                            Some(true) => Some(
+                                basis.assuming(format!("{} keeps its default", condition.path)),
+                            ),
+                            // What is known of a document says more than its unknown values could.
+                            _ if known_text(&leaf).contains(": ") => None,
+                            _ => Some(
+                                basis.possibly(format!("{} has a certain value", condition.path)),
+                            ),
+                        },
                     }
-                    (None, _) => match passes(&condition.test, &leaf.by_default()) {
-                        Some(true) => Some(basis.assuming(format!("{} keeps its default", condition.path))),
-                        // What is known of a document says more than its unknown values could.
-                        _ if known_text(&leaf).contains(": ") => None,
-                        _ => Some(basis.possibly(format!("{} has a certain value", condition.path))),
-                    },
-                }
-            });
+                },
+            );
             ways.max_by_key(Basis::confidence)
         })
     }
 
     /// The basis on which all of `when` hold and none of `unless` does.
-    pub fn holds_unless(&self, instance: InstanceId, when: &[Condition], unless: &[Condition]) -> Option<Basis> {
-        unless
-            .iter()
-            .try_fold(self.holds_when(instance, when)?, |all, protection| all.and(&self.lacks(instance, protection)?))
+    pub fn holds_unless(
+        &self,
+        instance: InstanceId,
+        when: &[Condition],
+        unless: &[Condition],
+    ) -> Option<Basis> {
+        unless.iter().try_fold(self.holds_when(instance, when)?, |all, protection| {
+            all.and(&self.lacks(instance, protection)?)
+        })
     }
 
     /// The basis on which a protection is absent, or `None` if it is there. One that comes from a
@@ -50,9 +68,15 @@ impl<'a> Model<'a> {
             basis = basis.assuming(format!("{} keeps its default", protection.path));
         }
         let leaves = by_default.leaves();
-        let answers: Vec<Option<bool>> = leaves.iter().map(|(_, leaf)| passes(&protection.test, leaf)).collect();
-        let is_always = matches!(by_default, Value::Either(_)) && answers.iter().all(|answer| *answer == Some(true));
-        if is_always || leaves.iter().zip(&answers).any(|((guard, _), answer)| guard.is_sure() && *answer == Some(true))
+        let answers: Vec<Option<bool>> =
+            leaves.iter().map(|(_, leaf)| passes(&protection.test, leaf)).collect();
+        let is_always = matches!(by_default, Value::Either(_))
+            && answers.iter().all(|answer| *answer == Some(true));
+        if is_always
+            || leaves
+                .iter()
+                .zip(&answers)
+                .any(|((guard, _), answer)| guard.is_sure() && *answer == Some(true))
         {
             return None;
         }
@@ -60,7 +84,9 @@ impl<'a> Model<'a> {
             (true, _) => basis,
             // A value that is given, though unknown, is hardly blank.
             (_, Test::Set) if !answers.contains(&Some(false)) => return None,
-            _ if by_default.unread_source().is_some() || !matches!(protection.test, Test::Is(_)) => {
+            _ if by_default.unread_source().is_some()
+                || !matches!(protection.test, Test::Is(_)) =>
+            {
                 basis.possibly(format!("{} does not protect it", protection.path))
             }
             _ => basis.assuming(format!("{} does not protect it", protection.path)),
@@ -75,11 +101,17 @@ impl<'a> Model<'a> {
     /// The surest of an instance's traits with this name that it has, and on what basis.
     pub fn has_trait(&self, instance: InstanceId, name: &str) -> Option<(&'a Trait, Basis)> {
         let applies = |it: &&Trait| {
-            it.name == name && it.provider.is_none_or(|range| self.source.tree.aws_versions().resolves_within(range))
+            it.name == name
+                && it
+                    .provider
+                    .is_none_or(|range| self.source.tree.aws_versions().resolves_within(range))
         };
         let traits = self.entry(instance).traits.iter().filter(applies);
         let held = traits.filter_map(|it| {
-            Some((it, self.presence(instance).and(&self.holds_unless(instance, &it.when, &it.unless)?)?))
+            Some((
+                it,
+                self.presence(instance).and(&self.holds_unless(instance, &it.when, &it.unless)?)?,
+            ))
         });
         held.min_by_key(|(_, basis)| std::cmp::Reverse(basis.confidence()))
     }
@@ -88,7 +120,9 @@ impl<'a> Model<'a> {
     pub fn with_trait(&self, name: &str) -> Vec<(InstanceId, &'a Trait, Basis)> {
         let candidates = self.instances(|entry| entry.has_trait(name)).into_iter();
         candidates
-            .filter_map(|instance| self.has_trait(instance, name).map(|(it, basis)| (instance, it, basis)))
+            .filter_map(|instance| {
+                self.has_trait(instance, name).map(|(it, basis)| (instance, it, basis))
+            })
             .collect()
     }
 }
@@ -110,8 +144,12 @@ fn passes(test: &Test, value: &Value) -> Option<bool> {
 /// The known text of a value. A document, as `yamlencode` takes it, becomes lines of `key: value`.
 fn known_text(value: &Value) -> String {
     match value {
-        Value::Map(entries) => entries.iter().map(|(key, item)| format!("{key}: {}\n", known_text(item))).collect(),
-        Value::List(items) | Value::Set(items) | Value::Text(items) => items.iter().map(known_text).collect(),
+        Value::Map(entries) => {
+            entries.iter().map(|(key, item)| format!("{key}: {}\n", known_text(item))).collect()
+        }
+        Value::List(items) | Value::Set(items) | Value::Text(items) => {
+            items.iter().map(known_text).collect()
+        }
         _ => match value.as_call("yamlencode").or_else(|| value.as_call("jsonencode")) {
             Some([document]) => known_text(document),
             _ => value.to_text().map_or_else(|| "\u{1}".to_owned(), |text| text.to_string()),
@@ -125,7 +163,10 @@ fn minutes(duration: &str) -> Option<f64> {
         let (number, unit) = part.split_at_checked(part.len().checked_sub(1)?)?;
         Some(
             number.parse::<f64>().ok()?
-                * [("h", 60.0), ("m", 1.0), ("s", 1.0 / 60.0)].iter().find(|(name, _)| *name == unit)?.1,
+                * [("h", 60.0), ("m", 1.0), ("s", 1.0 / 60.0)]
+                    .iter()
+                    .find(|(name, _)| *name == unit)?
+                    .1,
         )
     };
     duration.split_inclusive(['h', 'm', 's']).map(part).sum()

@@ -27,7 +27,11 @@ pub(crate) struct Configured<'a> {
 }
 
 impl<'a> Configured<'a> {
-    pub fn new(source: &'a Source<'a>, environment: Environment<'a>, planned: Option<&'a Values<'a>>) -> Self {
+    pub fn new(
+        source: &'a Source<'a>,
+        environment: Environment<'a>,
+        planned: Option<&'a Values<'a>>,
+    ) -> Self {
         let mut blocks: FxHashMap<&str, Vec<Node>> = FxHashMap::default();
         for (id, unit) in source.tree.units.iter().enumerate() {
             for (position, item) in unit.module.of_kind(Kind::Resource(Mode::Managed)) {
@@ -70,16 +74,17 @@ impl<'a> Configured<'a> {
 
     fn object(&self, instance: InstanceId) -> Option<(&'a Values<'a>, usize)> {
         let planned = self.planned?;
-        let objects =
-            self.objects.get_or_init(|| planned.remaining().map(|(index, object)| (&object.address, index)).collect());
+        let objects = self.objects.get_or_init(|| {
+            planned.remaining().map(|(index, object)| (&object.address, index)).collect()
+        });
         Some((planned, *objects.get(&*self.address(instance))?))
     }
 
     /// Terraform's own answer, for an unchanged object: its stored list is the configuration's.
     fn stored_order(&self, first: InstanceId, second: InstanceId) -> Option<Truth> {
         let (planned, index) = self.object(first)?;
-        let object =
-            Some(&planned.plan.objects[index]).filter(|it| it.action == Action::Keep && !planned.plan.is_targeted)?;
+        let object = Some(&planned.plan.objects[index])
+            .filter(|it| it.action == Action::Keep && !planned.plan.is_targeted)?;
         let block = planned.plan.blocks.get(&self.address(second).block().to_string());
         Some(block.is_some_and(|block| object.depends_on.contains(block)).into())
     }
@@ -88,7 +93,8 @@ impl<'a> Configured<'a> {
 /// Whether the configuration says exactly what a value is, or which resource it comes from.
 fn is_conclusive(value: &Value) -> bool {
     let leaves = value.leaves();
-    let is_exact = |leaf: &Value| leaf.is_known() || matches!(leaf.term(), Some(Term::Attribute { .. }));
+    let is_exact =
+        |leaf: &Value| leaf.is_known() || matches!(leaf.term(), Some(Term::Attribute { .. }));
     leaves.iter().all(|(guard, leaf)| guard.is_sure() && is_exact(leaf))
         && leaves.iter().any(|(_, leaf)| !matches!(leaf, Value::Null))
 }
@@ -102,7 +108,8 @@ impl<'a> Facts<'a> for Configured<'a> {
         let mut instances = Vec::new();
         for &(unit, item) in self.blocks.get(type_name).into_iter().flatten() {
             for &scope in self.scopes(unit).iter() {
-                instances.extend(self.evaluator.borrow_mut().repetitions(scope, item).map(InstanceId));
+                instances
+                    .extend(self.evaluator.borrow_mut().repetitions(scope, item).map(InstanceId));
             }
         }
         instances
@@ -113,7 +120,10 @@ impl<'a> Facts<'a> for Configured<'a> {
         if addresses.len() <= instance.0 {
             addresses.resize(instance.0 + 1, None);
         }
-        Rc::clone(addresses[instance.0].get_or_insert_with(|| Rc::new(self.evaluator.borrow().address(instance))))
+        Rc::clone(
+            addresses[instance.0]
+                .get_or_insert_with(|| Rc::new(self.evaluator.borrow().address(instance))),
+        )
     }
 
     fn has_keys(&self) -> bool {
@@ -138,7 +148,9 @@ impl<'a> Facts<'a> for Configured<'a> {
             .map(|(values, index)| values.after(index, path));
         // A plan that knows only part of a value still shows that a block it leaves out is there.
         let shows_block = |planned: &Value| {
-            path.contains('.') && matches!(planned, Value::List(_)) && matches!(configured, Value::Null)
+            path.contains('.')
+                && matches!(planned, Value::List(_))
+                && matches!(configured, Value::Null)
         };
         planned.filter(|planned| planned.is_known() || shows_block(planned)).unwrap_or(configured)
     }

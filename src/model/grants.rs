@@ -42,7 +42,9 @@ impl<'a> Model<'a> {
                 .map(|link| Role { link, path: Some(path) })
                 .collect(),
             RoleSource::Named(name) => by_name(name, kind::ROLE),
-            RoleSource::Linked(services) => services.iter().flat_map(|name| by_name(name, kind::LINKED_ROLE)).collect(),
+            RoleSource::Linked(services) => {
+                services.iter().flat_map(|name| by_name(name, kind::LINKED_ROLE)).collect()
+            }
             RoleSource::Hosts {} => self.host_roles(service, 3),
         }
     }
@@ -55,11 +57,9 @@ impl<'a> Model<'a> {
             match link.managed() {
                 _ if entry.kind == kind::ROLE => roles.push(Role { link, path }),
                 Some(next) if hops > 0 => {
-                    roles.extend(
-                        self.host_roles(next, hops - 1)
-                            .iter()
-                            .filter_map(|role| Some(Role { link: role.link.under(&link.basis)?, path })),
-                    );
+                    roles.extend(self.host_roles(next, hops - 1).iter().filter_map(|role| {
+                        Some(Role { link: role.link.under(&link.basis)?, path })
+                    }));
                 }
                 _ => {}
             }
@@ -77,8 +77,13 @@ impl<'a> Model<'a> {
         let mut all: FxHashMap<Identity, Vec<Grant>> = FxHashMap::default();
         for owner in self.instances(|entry| !entry.grants.is_empty()) {
             for entry in &self.entry(owner).grants {
-                let itself =
-                    || vec![Link { target: Identity::Managed(owner), via: Via::Directly, basis: self.presence(owner) }];
+                let itself = || {
+                    vec![Link {
+                        target: Identity::Managed(owner),
+                        via: Via::Directly,
+                        basis: self.presence(owner),
+                    }]
+                };
                 let roles = entry.role.as_ref().map_or_else(itself, |path| {
                     let presence = self.presence(owner);
                     self.identify(owner, &self.value(owner, path), kind::ROLE, true)
@@ -105,20 +110,26 @@ impl<'a> Model<'a> {
             let separate: rustc_hash::FxHashSet<u64> =
                 grants.iter().filter(|it| !it.is_in_role).map(|it| it.key.fingerprint()).collect();
             grants.retain(|it| {
-                !it.is_in_role || matches!(it.key, Value::Null) || !separate.contains(&it.key.fingerprint())
+                !it.is_in_role
+                    || matches!(it.key, Value::Null)
+                    || !separate.contains(&it.key.fingerprint())
             });
         }
         all
     }
 
     fn policies(&self, owner: InstanceId, entry: &catalog::Grant) -> Vec<(Basis, Policy, Value)> {
-        let present =
-            |path: &str| self.value(owner, path).leaves().into_iter().filter(|(_, leaf)| leaf.is_blank() != Some(true));
+        let present = |path: &str| {
+            self.value(owner, path)
+                .leaves()
+                .into_iter()
+                .filter(|(_, leaf)| leaf.is_blank() != Some(true))
+        };
         let name = entry.name.as_deref();
         match (&entry.policy_arn, &entry.block, &entry.document) {
-            (Some(path), ..) => {
-                present(path).map(|(guard, arn)| (guard.into(), Policy::Arn(arn.clone()), arn)).collect()
-            }
+            (Some(path), ..) => present(path)
+                .map(|(guard, arn)| (guard.into(), Policy::Arn(arn.clone()), arn))
+                .collect(),
             (_, Some(blocks), Some(document)) => {
                 let policy = |(guard, block): (_, Value)| {
                     (
@@ -151,11 +162,13 @@ impl<'a> Model<'a> {
         grants: &[(&'g Grant, Coverage)],
     ) -> Vec<(&'g Grant, Basis)> {
         let grants = grants.iter().filter(|(_, coverage)| *coverage != Coverage::No);
-        let grants = grants.filter_map(|&(grant, coverage)| Some((grant, coverage, basis.and(&grant.basis)?)));
+        let grants = grants
+            .filter_map(|&(grant, coverage)| Some((grant, coverage, basis.and(&grant.basis)?)));
         let (staying, racing): (Vec<_>, Vec<_>) =
             grants.partition(|(grant, ..)| self.can_outlive(user, grant.owner) == Truth::No);
         let has_sure_one = racing.iter().any(|(_, coverage, _)| *coverage == Coverage::Yes);
-        let exposed = racing.iter().filter(|(_, coverage, _)| *coverage == Coverage::Yes || !has_sure_one);
+        let exposed =
+            racing.iter().filter(|(_, coverage, _)| *coverage == Coverage::Yes || !has_sure_one);
         let judge = |(grant, coverage, basis): &(&'g Grant, Coverage, Basis)| {
             let mut basis = self.outliving(user, grant.owner, basis)?;
             match staying
@@ -165,13 +178,18 @@ impl<'a> Model<'a> {
             {
                 Some((_, Coverage::Yes, _)) => return None,
                 Some((other, ..)) => {
-                    basis =
-                        basis.possibly(format!("the unreadable policy of {} does not allow it", self.name(other.owner)))
+                    basis = basis.possibly(format!(
+                        "the unreadable policy of {} does not allow it",
+                        self.name(other.owner)
+                    ))
                 }
                 None => {}
             }
             if *coverage == Coverage::Unreadable {
-                basis = basis.assuming(format!("the unreadable policy of {} allows it", self.name(grant.owner)));
+                basis = basis.assuming(format!(
+                    "the unreadable policy of {} allows it",
+                    self.name(grant.owner)
+                ));
             }
             Some((*grant, basis))
         };
@@ -189,7 +207,9 @@ impl<'a> Model<'a> {
         let value = self.value(instance, path);
         value.walk(&mut |part| match part {
             Value::String(text) => mentions.extend(
-                text.split([' ', '"', '\'', '\n', '\r']).filter(|word| word.starts_with("arn:")).map(Value::string),
+                text.split([' ', '"', '\'', '\n', '\r'])
+                    .filter(|word| word.starts_with("arn:"))
+                    .map(Value::string),
             ),
             Value::Unknown(term) if matches!(***term, crate::eval::Term::Attribute { .. }) => {
                 mentions.push(part.clone())

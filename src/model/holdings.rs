@@ -45,14 +45,21 @@ impl<'a> Model<'a> {
             let (carried, mut holdings): (Vec<_>, Vec<_>) =
                 direct.into_iter().partition(|it| self.entry(it.holder).holder == Holder::Carrier);
             let mut by_carrier: FxHashMap<InstanceId, Vec<&Holding>> = FxHashMap::default();
-            carried.iter().for_each(|inner| by_carrier.entry(inner.holder).or_default().push(inner));
+            carried
+                .iter()
+                .for_each(|inner| by_carrier.entry(inner.holder).or_default().push(inner));
             let carriers: std::collections::BTreeSet<&str> =
                 carried.iter().filter_map(|it| self.entry(it.holder).kind.as_deref()).collect();
             for outer in carriers.into_iter().flat_map(|carrier| self.holdings(carrier).to_vec()) {
-                let inners = by_carrier.get(&outer.target).filter(|it| self.may_follow(outer.holder, kind, it.len()));
+                let inners = by_carrier
+                    .get(&outer.target)
+                    .filter(|it| self.may_follow(outer.holder, kind, it.len()));
                 for inner in inners.into_iter().flatten() {
                     let via = if inner.via == Via::Directly { outer.via } else { inner.via };
-                    let basis = outer.basis.and(&inner.basis).filter(|_| self.shares_zone(outer.holder, inner.target));
+                    let basis = outer
+                        .basis
+                        .and(&inner.basis)
+                        .filter(|_| self.shares_zone(outer.holder, inner.target));
                     holdings.extend(basis.map(|basis| Holding {
                         target: inner.target,
                         through: Some((inner.holder, inner.hold)),
@@ -76,13 +83,18 @@ impl<'a> Model<'a> {
         for holder in self.instances(|entry| entry.holds.iter().any(|hold| hold.kind == kind)) {
             let holds = || self.entry(holder).holds.iter().filter(|hold| hold.kind == kind);
             let is_set = |hold: &Hold| {
-                self.value(holder, &hold.path).leaves().iter().any(|(_, leaf)| leaf.is_blank() == Some(false))
+                self.value(holder, &hold.path)
+                    .leaves()
+                    .iter()
+                    .any(|(_, leaf)| leaf.is_blank() == Some(false))
             };
             // A state lists an instance's groups by name as well as by id, and names are not unique.
             let has_ids = || holds().any(|hold| !hold.by_name && is_set(hold));
             for hold in holds().filter(|hold| !hold.by_name || !has_ids()) {
                 for link in self.links(holder, &hold.path, kind, hold.by_name) {
-                    let Some(target) = link.managed().filter(|&target| target != holder) else { continue };
+                    let Some(target) = link.managed().filter(|&target| target != holder) else {
+                        continue;
+                    };
                     let owner = hold.on.as_ref().map(|path| self.value(holder, path));
                     mirrored.extend(owner.as_ref().map(|owner| (owner.fingerprint(), target)));
                     // A rule of a group that names that same group goes with it.
@@ -104,7 +116,8 @@ impl<'a> Model<'a> {
         }
         if !mirrored.is_empty() {
             holdings.retain(|it| {
-                it.hold.on.is_some() || !mirrored.contains(&(self.value(it.holder, "id").fingerprint(), it.target))
+                it.hold.on.is_some()
+                    || !mirrored.contains(&(self.value(it.holder, "id").fingerprint(), it.target))
             });
         }
         holdings
@@ -132,8 +145,15 @@ impl<'a> Model<'a> {
             if self.entry(next).kind.as_deref() == Some(kind::VPC) {
                 found.push((next, basis));
             } else if hops < 4 {
-                let places = subnets.get(&next).into_iter().flatten().cloned().chain(self.linked_here(next, "within"));
-                pending.extend(places.filter_map(|(place, own)| Some((place, basis.and(&own)?, hops + 1))));
+                let places = subnets
+                    .get(&next)
+                    .into_iter()
+                    .flatten()
+                    .cloned()
+                    .chain(self.linked_here(next, "within"));
+                pending.extend(
+                    places.filter_map(|(place, own)| Some((place, basis.and(&own)?, hops + 1))),
+                );
             }
         }
         found.sort_by_key(|(vpc, basis)| (*vpc, std::cmp::Reverse(basis.confidence())));
@@ -153,7 +173,8 @@ impl<'a> Model<'a> {
     /// What keeps a holder in the way of a planned delete, if anything does.
     pub fn obstacle(&self, holding: &Holding) -> Option<Obstacle> {
         let (holder, target) = (holding.holder, holding.target);
-        let (change, doomed) = (self.change(holder)?, self.change(target).filter(|it| it.action.deletes())?);
+        let (change, doomed) =
+            (self.change(holder)?, self.change(target).filter(|it| it.action.deletes())?);
         let delete = Step::Delete(target.0);
         if change.action.deletes() {
             let obstacle = if self.precedes(delete, Step::Delete(holder.0)) {
@@ -183,13 +204,18 @@ impl<'a> Model<'a> {
     /// its arguments. One is enough, since the others may be stale mirrors of it.
     fn lets_go(&self, holding: &Holding) -> bool {
         let Some(stored) = self.facts.stored() else { return false };
-        let (holder, named) = (holding.holder, holding.through.map_or(holding.target, |(carrier, _)| carrier));
+        let (holder, named) =
+            (holding.holder, holding.through.map_or(holding.target, |(carrier, _)| carrier));
         let names = |hold: &Hold, value: Value| {
-            self.identify(holder, &value, &hold.kind, hold.by_name).iter().any(|it| it.managed() == Some(named))
+            self.identify(holder, &value, &hold.kind, hold.by_name)
+                .iter()
+                .any(|it| it.managed() == Some(named))
         };
-        let mut holds = self.entry(holder).holds.iter().filter(|hold| hold.kind == holding.hold.kind);
+        let mut holds =
+            self.entry(holder).holds.iter().filter(|hold| hold.kind == holding.hold.kind);
         holds.any(|hold| {
-            names(hold, self.value(holder, &hold.path)) && !names(hold, stored.planned_value(holder, &hold.path))
+            names(hold, self.value(holder, &hold.path))
+                && !names(hold, stored.planned_value(holder, &hold.path))
         }) || (holding.through.is_some() && self.has_trait(holder, "rolls-out").is_some())
     }
 }

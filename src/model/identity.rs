@@ -81,7 +81,8 @@ impl<'a> Model<'a> {
             let mut index = Index::default();
             for instance in self.of_kind(kind) {
                 let entry = self.entry(instance);
-                for path in ["id", "arn"].into_iter().chain(entry.ids.iter().map(|id| id.as_str())) {
+                for path in ["id", "arn"].into_iter().chain(entry.ids.iter().map(|id| id.as_str()))
+                {
                     // Where the id is the name, it is no more unique than the name.
                     let id = self.value(instance, path);
                     if id.as_str().is_some_and(|id| !id.is_empty())
@@ -91,9 +92,15 @@ impl<'a> Model<'a> {
                         known.extend((known.last() != Some(&instance)).then_some(instance));
                     }
                 }
-                for (guard, name) in entry.names.iter().flat_map(|path| self.value(instance, path).leaves()) {
+                for (guard, name) in
+                    entry.names.iter().flat_map(|path| self.value(instance, path).leaves())
+                {
                     if name.is_blank() != Some(true) {
-                        index.names.entry(self.spell(&name).fingerprint()).or_default().push((guard, instance));
+                        index
+                            .names
+                            .entry(self.spell(&name).fingerprint())
+                            .or_default()
+                            .push((guard, instance));
                     }
                 }
             }
@@ -105,9 +112,13 @@ impl<'a> Model<'a> {
     pub(super) fn spell(&self, text: &Value) -> Value {
         Value::text(text.parts().iter().map(|part| {
             match part.term() {
-                Some(Term::Attribute { instance, name, .. }) if self.entry(*instance).names.contains(name) => {
+                Some(Term::Attribute { instance, name, .. })
+                    if self.entry(*instance).names.contains(name) =>
+                {
                     Some(self.value(*instance, name))
-                        .filter(|name| matches!(name, Value::String(_) | Value::Text(_) | Value::Unknown(_)))
+                        .filter(|name| {
+                            matches!(name, Value::String(_) | Value::Text(_) | Value::Unknown(_))
+                        })
                         .unwrap_or_else(|| part.clone())
                 }
                 _ => part.clone(),
@@ -122,11 +133,20 @@ impl<'a> Model<'a> {
         }
         let value = self.value(from, path);
         if let Some(source) = value.unread_source() {
-            let message =
-                format!("the {} of {} cannot be traced beyond {source}", self.catalog.kind(kind).noun, self.name(from));
-            self.gaps.borrow_mut().push(Gap::new(GapKind::UntracedValue, message).at(self.site(from, Some(path))));
+            let message = format!(
+                "the {} of {} cannot be traced beyond {source}",
+                self.catalog.kind(kind).noun,
+                self.name(from)
+            );
+            self.gaps
+                .borrow_mut()
+                .push(Gap::new(GapKind::UntracedValue, message).at(self.site(from, Some(path))));
         }
-        let presence = self.resting_on_outlines(self.presence(from), from, &[path.split('.').next().unwrap_or(path)]);
+        let presence = self.resting_on_outlines(
+            self.presence(from),
+            from,
+            &[path.split('.').next().unwrap_or(path)],
+        );
         let links = self.identify(from, &value, kind, by_name);
         self.may_follow(from, kind, links.len());
         links.iter().filter_map(|link| link.under(&presence)).collect()
@@ -141,8 +161,11 @@ impl<'a> Model<'a> {
         *total += if self.has_real_ids() { 0 } else { links };
         if was_within && *total > limits::LINKS {
             let noun = &self.catalog.kind(kind).noun;
-            let message = format!("uses of any {noun} past the first {} were not followed", limits::LINKS);
-            self.gaps.borrow_mut().push(Gap::new(GapKind::LimitExceeded, message).at(self.site(from, None)));
+            let message =
+                format!("uses of any {noun} past the first {} were not followed", limits::LINKS);
+            self.gaps
+                .borrow_mut()
+                .push(Gap::new(GapKind::LimitExceeded, message).at(self.site(from, None)));
         }
         was_within
     }
@@ -152,28 +175,46 @@ impl<'a> Model<'a> {
         let entries = self.entry(from).links.iter().filter(|entry| entry.name == name);
         entries
             .flat_map(|entry| {
-                self.links(from, &entry.path, &entry.kind, false).into_iter().map(move |link| (entry, link))
+                self.links(from, &entry.path, &entry.kind, false)
+                    .into_iter()
+                    .map(move |link| (entry, link))
             })
             .collect()
     }
 
     /// The same, for targets that are managed here.
     pub fn linked_here(&self, from: InstanceId, name: &str) -> Vec<(InstanceId, Basis)> {
-        self.linked(from, name).into_iter().filter_map(|(_, link)| Some((link.managed()?, link.basis))).collect()
+        self.linked(from, name)
+            .into_iter()
+            .filter_map(|(_, link)| Some((link.managed()?, link.basis)))
+            .collect()
     }
 
     /// The things of one kind that a value of `from` stands for.
-    pub(super) fn identify(&self, from: InstanceId, value: &Value, kind: &str, by_name: bool) -> Vec<Link> {
+    pub(super) fn identify(
+        &self,
+        from: InstanceId,
+        value: &Value,
+        kind: &str,
+        by_name: bool,
+    ) -> Vec<Link> {
         let by_name = by_name || self.catalog.kind(kind).named;
         let mut links = Vec::new();
-        for (guard, leaf) in value.leaves().into_iter().filter(|(_, leaf)| leaf.is_blank() != Some(true)) {
+        for (guard, leaf) in
+            value.leaves().into_iter().filter(|(_, leaf)| leaf.is_blank() != Some(true))
+        {
             let basis = Basis::from(guard);
             let mut found = self.referenced(&leaf, kind);
             if found.is_empty() {
-                found = fields(&leaf).iter().flat_map(|field| self.named(from, field, kind, by_name)).collect();
+                found = fields(&leaf)
+                    .iter()
+                    .flat_map(|field| self.named(from, field, kind, by_name))
+                    .collect();
             }
-            let exists =
-                |link: Link| link.managed().map_or(Some(link.clone()), |target| link.under(&self.presence(target)));
+            let exists = |link: Link| {
+                link.managed()
+                    .map_or(Some(link.clone()), |target| link.under(&self.presence(target)))
+            };
             links.extend(found.into_iter().filter_map(|link| exists(link.under(&basis)?)));
         }
         links
@@ -185,7 +226,9 @@ impl<'a> Model<'a> {
             let leaves = inner.leaves().into_iter();
             leaves
                 .flat_map(|(guard, leaf)| {
-                    self.referenced(&leaf, kind).into_iter().filter_map(move |link| link.under(&guard.clone().into()))
+                    self.referenced(&leaf, kind)
+                        .into_iter()
+                        .filter_map(move |link| link.under(&guard.clone().into()))
                 })
                 .collect()
         };
@@ -197,10 +240,16 @@ impl<'a> Model<'a> {
         };
         match (value, value.term()) {
             (Value::Resource(instance), _) => self.own_or_found(*instance, None, kind),
-            (_, Some(Term::Attribute { instance, name, .. })) => self.own_or_found(*instance, Some(name), kind),
+            (_, Some(Term::Attribute { instance, name, .. })) => {
+                self.own_or_found(*instance, Some(name), kind)
+            }
             (_, Some(Term::Key(whole))) => through(whole),
-            (_, Some(Term::Index(whole, key))) if matches!(key.term(), Some(Term::Key(_))) => through(whole),
-            (_, Some(Term::Index(whole, key))) if key.to_number().is_some() || !key.is_known() => picked(whole),
+            (_, Some(Term::Index(whole, key))) if matches!(key.term(), Some(Term::Key(_))) => {
+                through(whole)
+            }
+            (_, Some(Term::Index(whole, key))) if key.to_number().is_some() || !key.is_known() => {
+                picked(whole)
+            }
             (_, Some(Term::Call(name, arguments))) if name == "slice" => {
                 arguments.iter().take(1).flat_map(picked).collect()
             }
@@ -208,23 +257,30 @@ impl<'a> Model<'a> {
                 arguments.iter().flat_map(through).collect()
             }
             (_, Some(Term::Call(_, arguments))) => {
-                let doubted =
-                    |link: Link| Link { basis: link.basis.possibly("a function passes it on unchanged"), ..link };
+                let doubted = |link: Link| Link {
+                    basis: link.basis.possibly("a function passes it on unchanged"),
+                    ..link
+                };
                 arguments.iter().flat_map(through).map(doubted).collect()
             }
             // In a list of ids, an ARN or a qualified name. `"${role.name}-2"` is something else.
             (Value::Text(parts), _) => {
                 let separators = [',', ' ', ':', '/'];
                 let starts = |index: usize| {
-                    index == 0 || parts[index - 1].as_str().is_some_and(|text| text.ends_with(separators))
+                    index == 0
+                        || parts[index - 1].as_str().is_some_and(|text| text.ends_with(separators))
                 };
                 let ends = |index: usize| {
-                    parts
-                        .get(index + 1)
-                        .is_none_or(|next| next.as_str().is_some_and(|text| text.starts_with([',', ' ', ':'])))
+                    parts.get(index + 1).is_none_or(|next| {
+                        next.as_str().is_some_and(|text| text.starts_with([',', ' ', ':']))
+                    })
                 };
-                let stands_alone = |&index: &usize| starts(index) && ends(index) && !parts[index].is_known();
-                (0..parts.len()).filter(stands_alone).flat_map(|index| through(&parts[index])).collect()
+                let stands_alone =
+                    |&index: &usize| starts(index) && ends(index) && !parts[index].is_known();
+                (0..parts.len())
+                    .filter(stands_alone)
+                    .flat_map(|index| through(&parts[index]))
+                    .collect()
             }
             _ => Vec::new(),
         }
@@ -233,7 +289,8 @@ impl<'a> Model<'a> {
     fn own_or_found(&self, instance: InstanceId, attribute: Option<&str>, kind: &str) -> Vec<Link> {
         let resource = &self.address(instance).resource;
         if resource.mode == Mode::Managed {
-            let is_identity = attribute.is_none_or(|name| self.catalog.is_identity(&resource.type_name, name));
+            let is_identity =
+                attribute.is_none_or(|name| self.catalog.is_identity(&resource.type_name, name));
             let is_wanted = is_identity && self.entry(instance).kind.as_deref() == Some(kind);
             return Vec::from_iter(is_wanted.then(|| Link {
                 target: Identity::Managed(instance),
@@ -242,9 +299,12 @@ impl<'a> Model<'a> {
             }));
         }
         let lookup = self.catalog.lookup(&resource.type_name).filter(|lookup| lookup.kind == kind);
-        let lookup =
-            lookup.filter(|lookup| attribute.is_none_or(|name| lookup.results.iter().any(|result| result == name)));
-        lookup.map(|lookup| self.matches.get(instance, || self.found_by(instance, lookup)).to_vec()).unwrap_or_default()
+        let lookup = lookup.filter(|lookup| {
+            attribute.is_none_or(|name| lookup.results.iter().any(|result| result == name))
+        });
+        lookup
+            .map(|lookup| self.matches.get(instance, || self.found_by(instance, lookup)).to_vec())
+            .unwrap_or_default()
     }
 
     /// What an id, a name or an ARN stands for.
@@ -252,19 +312,27 @@ impl<'a> Model<'a> {
         let index = self.index(kind);
         let link = |target, via, basis| Link { target: Identity::Managed(target), via, basis };
         if let Some(targets) = index.ids.get(&text.fingerprint()) {
-            return targets.iter().map(|&target| link(target, Via::Directly, Basis::default())).collect();
+            return targets
+                .iter()
+                .map(|&target| link(target, Via::Directly, Basis::default()))
+                .collect();
         }
         let spelled = self.spell(text);
         let from_arn = name_in_arn(&spelled);
         let name = from_arn.as_ref().unwrap_or(&spelled).fingerprint();
         // Had the real ARN been this one, the ids above would have had it.
-        let has_other_arn =
-            |target| from_arn.is_some() && text.is_known() && self.value(target, "arn").as_str().is_some();
+        let has_other_arn = |target| {
+            from_arn.is_some() && text.is_known() && self.value(target, "arn").as_str().is_some()
+        };
         let candidates = index.names.get(&name).filter(|_| by_name).into_iter().flatten();
         let found = candidates.filter(|(_, target)| !has_other_arn(*target));
         let found: Vec<Link> = found
             .filter_map(|(guard, target)| {
-                Some(link(*target, Via::Name, self.in_reach(from, *target, kind)?.and(&guard.clone().into())?))
+                Some(link(
+                    *target,
+                    Via::Name,
+                    self.in_reach(from, *target, kind)?.and(&guard.clone().into())?,
+                ))
             })
             .collect();
         if found.is_empty() {
@@ -276,7 +344,12 @@ impl<'a> Model<'a> {
 
     /// Whether a name or a lookup used by `from` can mean `target`: they must be in one account,
     /// and unless the kind is global in one region.
-    pub(super) fn in_reach(&self, from: InstanceId, target: InstanceId, kind: &str) -> Option<Basis> {
+    pub(super) fn in_reach(
+        &self,
+        from: InstanceId,
+        target: InstanceId,
+        kind: &str,
+    ) -> Option<Basis> {
         let (here, there) = (self.place(from), self.place(target));
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
         if differ(&here.account, &there.account)
@@ -285,7 +358,9 @@ impl<'a> Model<'a> {
             return None;
         }
         let tree = self.source.tree;
-        let provider = |instance| self.node(instance).map(|(unit, item)| tree.provider(unit, tree.item(unit, item)));
+        let provider = |instance| {
+            self.node(instance).map(|(unit, item)| tree.provider(unit, tree.item(unit, item)))
+        };
         let is_known = here.account.is_some() && there.account.is_some();
         Some(match provider(from).zip(provider(target)) {
             Some((a, b)) if a != b && !is_known => {
@@ -298,8 +373,14 @@ impl<'a> Model<'a> {
     /// Where an object is, as far as its values say.
     pub fn place(&self, instance: InstanceId) -> Place {
         let arn = self.value(instance, "arn");
-        let field = |index| arn.as_str()?.split(':').nth(index).filter(|field| !field.is_empty()).map(str::to_owned);
-        let region = self.value(instance, "region").as_str().filter(|region| !region.is_empty()).map(str::to_owned);
+        let field = |index| {
+            arn.as_str()?.split(':').nth(index).filter(|field| !field.is_empty()).map(str::to_owned)
+        };
+        let region = self
+            .value(instance, "region")
+            .as_str()
+            .filter(|region| !region.is_empty())
+            .map(str::to_owned);
         Place { region: field(3).or(region), account: field(4) }
     }
 }
@@ -328,5 +409,7 @@ pub(super) fn name_in_arn(text: &Value) -> Option<Value> {
         .rev()
         .find_map(|(position, part)| Some((position, part.as_str()?.rsplit_once('/')?.1)))?;
     let is_arn = parts[0].as_str().is_none_or(|start| start.starts_with("arn:"));
-    is_arn.then(|| Value::text([Value::string(tail)].into_iter().chain(parts[position + 1..].iter().cloned())))
+    is_arn.then(|| {
+        Value::text([Value::string(tail)].into_iter().chain(parts[position + 1..].iter().cloned()))
+    })
 }

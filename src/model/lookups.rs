@@ -38,17 +38,23 @@ impl Model<'_> {
         let criteria = self.criteria(data, lookup);
         let via = Via::Lookup(data);
         // One that is given an id or a name finds just what that stands for, here or elsewhere.
-        if let Some(given) = criteria.iter().find(|it| matches!(it.subject, Subject::Attribute("id"))) {
+        if let Some(given) =
+            criteria.iter().find(|it| matches!(it.subject, Subject::Attribute("id")))
+        {
             let links = self.identify(data, &given.values, &lookup.kind, false).into_iter();
             // Given a reference, it follows what that refers to, and hides nothing.
-            return links.map(|link| if link.via == Via::Directly { link } else { Link { via, ..link } }).collect();
+            return links
+                .map(|link| if link.via == Via::Directly { link } else { Link { via, ..link } })
+                .collect();
         }
         let matching = |candidate| {
             let mut basis = self.in_reach(data, candidate, &lookup.kind)?;
             for criterion in &criteria {
                 match self.meets(data, candidate, criterion) {
                     Truth::No => return None,
-                    Truth::Unknown => basis = basis.possibly(format!("{} matches it", self.name(data))),
+                    Truth::Unknown => {
+                        basis = basis.possibly(format!("{} matches it", self.name(data)))
+                    }
                     Truth::Yes => {}
                 }
             }
@@ -64,8 +70,11 @@ impl Model<'_> {
             .filter(|_| !wants_default)
             .filter_map(matching)
             .collect();
-        let itself =
-            || Link { target: Identity::Foreign(Value::Resource(data).fingerprint()), via, basis: Basis::default() };
+        let itself = || Link {
+            target: Identity::Foreign(Value::Resource(data).fingerprint()),
+            via,
+            basis: Basis::default(),
+        };
         if found.is_empty() { vec![itself()] } else { found }
     }
 
@@ -87,11 +96,12 @@ impl Model<'_> {
                     } else {
                         self.value(candidate, name)
                     };
-                    let is_link = !is_tag && self.entry(candidate).links.iter().any(|link| link.path == name);
+                    let is_link =
+                        !is_tag && self.entry(candidate).links.iter().any(|link| link.path == name);
                     match self.exact_texts(&value).filter(|_| !is_link) {
-                        Some(texts) => {
-                            texts.into_iter().for_each(|text| index.exact.entry(text).or_default().push(candidate))
-                        }
+                        Some(texts) => texts
+                            .into_iter()
+                            .for_each(|text| index.exact.entry(text).or_default().push(candidate)),
                         None => index.others.push(candidate),
                     }
                 }
@@ -100,11 +110,16 @@ impl Model<'_> {
             let count = |text| index.exact.get(text).map_or(0, Vec::len);
             Some((index.others.len() + wanted.iter().map(count).sum::<usize>(), index, wanted))
         };
-        let Some((_, index, wanted)) = criteria.iter().filter_map(narrow).min_by_key(|it| it.0) else {
+        let Some((_, index, wanted)) = criteria.iter().filter_map(narrow).min_by_key(|it| it.0)
+        else {
             return self.of_kind(kind);
         };
-        let all: BTreeSet<&InstanceId> =
-            wanted.iter().filter_map(|text| index.exact.get(text)).flatten().chain(&index.others).collect();
+        let all: BTreeSet<&InstanceId> = wanted
+            .iter()
+            .filter_map(|text| index.exact.get(text))
+            .flatten()
+            .chain(&index.others)
+            .collect();
         all.into_iter().copied().collect()
     }
 
@@ -128,25 +143,34 @@ impl Model<'_> {
             .unwrap_or_default()
             .into_iter()
             .map(|tag| Criterion { subject: Subject::Tag(tag.key), values: tag.value });
-        let filters =
-            self.value(data, "filter").leaves().into_iter().filter(|(_, filter)| !matches!(filter, Value::Null)).map(
-                |(guard, filter)| {
-                    let name = filter.at_path("name");
-                    let subject = match name.as_str().filter(|_| guard.is_sure()) {
-                        Some(name) if name.starts_with("tag:") => Subject::Tag(Value::string(&name[4..])),
-                        Some(name) if lookup.defaults.iter().any(|it| it == name) => Subject::Default,
-                        name => name
-                            .and_then(|name| lookup.filters.get(name))
-                            .map_or(Subject::Unknown, |attribute| Subject::Attribute(attribute)),
-                    };
-                    Criterion { subject, values: filter.at_path("values") }
-                },
-            );
-        let defaults = lookup
-            .defaults
-            .iter()
-            .map(|argument| Criterion { subject: Subject::Default, values: self.value(data, argument) });
-        arguments.chain(defaults).chain(tags).chain(filters).filter(|it| !matches!(it.values, Value::Null)).collect()
+        let filters = self
+            .value(data, "filter")
+            .leaves()
+            .into_iter()
+            .filter(|(_, filter)| !matches!(filter, Value::Null))
+            .map(|(guard, filter)| {
+                let name = filter.at_path("name");
+                let subject = match name.as_str().filter(|_| guard.is_sure()) {
+                    Some(name) if name.starts_with("tag:") => {
+                        Subject::Tag(Value::string(&name[4..]))
+                    }
+                    Some(name) if lookup.defaults.iter().any(|it| it == name) => Subject::Default,
+                    name => name
+                        .and_then(|name| lookup.filters.get(name))
+                        .map_or(Subject::Unknown, |attribute| Subject::Attribute(attribute)),
+                };
+                Criterion { subject, values: filter.at_path("values") }
+            });
+        let defaults = lookup.defaults.iter().map(|argument| Criterion {
+            subject: Subject::Default,
+            values: self.value(data, argument),
+        });
+        arguments
+            .chain(defaults)
+            .chain(tags)
+            .chain(filters)
+            .filter(|it| !matches!(it.values, Value::Null))
+            .collect()
     }
 
     fn meets(&self, data: InstanceId, candidate: InstanceId, criterion: &Criterion) -> Truth {
@@ -154,17 +178,25 @@ impl Model<'_> {
             Subject::Unknown => return Truth::Unknown,
             Subject::Default => return Truth::Yes,
             Subject::Tag(key) => self.value(candidate, "tags").entry(key),
-            Subject::Attribute(path) => match self.entry(candidate).links.iter().find(|link| link.path == **path) {
-                Some(link) => return self.same_target(data, &criterion.values, candidate, link),
-                None => self.value(candidate, path),
-            },
+            Subject::Attribute(path) => {
+                match self.entry(candidate).links.iter().find(|link| link.path == **path) {
+                    Some(link) => {
+                        return self.same_target(data, &criterion.values, candidate, link);
+                    }
+                    None => self.value(candidate, path),
+                }
+            }
         };
         let (wanted, actual) = (criterion.values.leaves(), actual.leaves());
         let is_tag = matches!(criterion.subject, Subject::Tag(_));
-        let pairs = wanted.iter().flat_map(|(_, wanted)| actual.iter().map(move |(_, actual)| (wanted, actual)));
+        let pairs = wanted
+            .iter()
+            .flat_map(|(_, wanted)| actual.iter().map(move |(_, actual)| (wanted, actual)));
         let answers = pairs.map(|(wanted, actual)| match actual {
             // An argument that is not set is false, or left to AWS.
-            Value::Null if !is_tag => wanted.to_bool().map_or(Truth::Unknown, |wanted| (!wanted).into()),
+            Value::Null if !is_tag => {
+                wanted.to_bool().map_or(Truth::Unknown, |wanted| (!wanted).into())
+            }
             _ => text_matches(&self.spell(wanted), &self.spell(actual)),
         });
         answers.max().unwrap_or(Truth::No)
@@ -180,9 +212,11 @@ impl Model<'_> {
     ) -> Truth {
         let is_unread = wanted.unread_source().is_some();
         let wanted = self.identify(data, wanted, &link.kind, false);
-        let actual = self.identify(candidate, &self.value(candidate, &link.path), &link.kind, false);
+        let actual =
+            self.identify(candidate, &self.value(candidate, &link.path), &link.kind, false);
         let is_sure = |link: &&Link| link.basis.confidence() > crate::level::Confidence::Possible;
-        let shared: Vec<&Link> = wanted.iter().filter(|a| actual.iter().any(|b| a.target == b.target)).collect();
+        let shared: Vec<&Link> =
+            wanted.iter().filter(|a| actual.iter().any(|b| a.target == b.target)).collect();
         let are_foreign = || wanted.iter().chain(&actual).all(|link| link.managed().is_none());
         match shared.iter().find(|link| is_sure(link)) {
             Some(_) => Truth::Yes,
@@ -196,7 +230,10 @@ impl Model<'_> {
 fn text_matches(wanted: &Value, actual: &Value) -> Truth {
     // An unknown part matches itself, and becomes a wildcard to see whether a match is possible.
     let spell = |text: &Value, unknown: &dyn Fn(&Value) -> String| -> String {
-        text.parts().iter().map(|part| part.to_text().map_or_else(|| unknown(part), |text| text.to_string())).collect()
+        text.parts()
+            .iter()
+            .map(|part| part.to_text().map_or_else(|| unknown(part), |text| text.to_string()))
+            .collect()
     };
     let token = |part: &Value| format!("\u{1}{}\u{1}", part.fingerprint());
     if actual.is_invalid() {
@@ -205,7 +242,8 @@ fn text_matches(wanted: &Value, actual: &Value) -> Truth {
     if WildMatch::new(&spell(wanted, &token)).matches(&spell(actual, &token)) {
         return Truth::Yes;
     }
-    let (wanted, actual) = (spell(wanted, &|_| "*".into()), (spell(actual, &|_| "*".into()), actual.is_known()));
+    let (wanted, actual) =
+        (spell(wanted, &|_| "*".into()), (spell(actual, &|_| "*".into()), actual.is_known()));
     let ends = |text: &str| {
         (
             text.split(['*', '?']).next().unwrap_or_default().to_owned(),

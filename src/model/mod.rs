@@ -138,8 +138,11 @@ impl<K: std::hash::Hash + Eq + Clone, V: Default> Cache<K, V> {
 
 impl<'a> Model<'a> {
     pub fn new(facts: &'a dyn Facts<'a>, source: &'a Source<'a>, catalog: &'a Catalog) -> Self {
-        let types =
-            facts.types().into_iter().filter_map(|name| catalog.get(&name).map(|entry| (name, entry))).collect();
+        let types = facts
+            .types()
+            .into_iter()
+            .filter_map(|name| catalog.get(&name).map(|entry| (name, entry)))
+            .collect();
         Self {
             facts,
             catalog,
@@ -157,13 +160,21 @@ impl<'a> Model<'a> {
 
     /// The instances of the types whose catalog entries are wanted.
     pub fn instances(&self, wanted: impl Fn(&Type) -> bool) -> Vec<InstanceId> {
-        self.types.iter().filter(|(_, entry)| wanted(entry)).flat_map(|(name, _)| self.facts.instances(name)).collect()
+        self.types
+            .iter()
+            .filter(|(_, entry)| wanted(entry))
+            .flat_map(|(name, _)| self.facts.instances(name))
+            .collect()
     }
 
     /// Every object of a plan or a state that exists, whether or not the catalog knows its type.
     #[cfg(feature = "live")]
     pub fn stored_objects(&self) -> impl Iterator<Item = InstanceId> {
-        let objects = self.facts.stored().into_iter().flat_map(|stored| stored.plan.objects.iter().enumerate());
+        let objects = self
+            .facts
+            .stored()
+            .into_iter()
+            .flat_map(|stored| stored.plan.objects.iter().enumerate());
         objects.filter(|(_, object)| object.before.is_some()).map(|(index, _)| InstanceId(index))
     }
 

@@ -40,14 +40,19 @@ impl Model<'_> {
             Policy::Everything => Coverage::Yes,
             Policy::Document(document) => self.document_coverage(document, action, MERGES),
             Policy::Arn(arn) => {
-                let own = self.identify(owner, arn, kind::POLICY, false).into_iter().filter_map(|link| link.managed());
-                let own =
-                    own.map(|policy| self.document_coverage(&self.meaning(policy, "document"), action, MERGES)).max();
+                let own = self
+                    .identify(owner, arn, kind::POLICY, false)
+                    .into_iter()
+                    .filter_map(|link| link.managed());
+                let own = own
+                    .map(|policy| {
+                        self.document_coverage(&self.meaning(policy, "document"), action, MERGES)
+                    })
+                    .max();
                 own.unwrap_or_else(|| {
-                    match self
-                        .managed_policy(arn)
-                        .and_then(|(name, is_aws)| Some((ManagedPolicies::get().allows(&name, action)?, is_aws)))
-                    {
+                    match self.managed_policy(arn).and_then(|(name, is_aws)| {
+                        Some((ManagedPolicies::get().allows(&name, action)?, is_aws))
+                    }) {
                         Some((true, _)) => Coverage::Yes,
                         Some((false, true)) => Coverage::No,
                         _ => Coverage::Unreadable,
@@ -71,10 +76,17 @@ impl Model<'_> {
                 .map(|argument| self.value(*instance, argument))
                 .find(|value| !matches!(value, Value::Null))?;
         }
-        let is_aws = named.parts().iter().filter_map(Value::as_str).any(|text| text.contains(":aws:policy/"));
-        let is_customers =
-            !is_aws && named.parts().iter().filter_map(Value::as_str).any(|text| text.contains(":policy/"));
-        Some((name_in_arn(&named).unwrap_or(named).as_str().filter(|_| !is_customers)?.to_owned(), is_aws))
+        let is_aws = named
+            .parts()
+            .iter()
+            .filter_map(Value::as_str)
+            .any(|text| text.contains(":aws:policy/"));
+        let is_customers = !is_aws
+            && named.parts().iter().filter_map(Value::as_str).any(|text| text.contains(":policy/"));
+        Some((
+            name_in_arn(&named).unwrap_or(named).as_str().filter(|_| !is_customers)?.to_owned(),
+            is_aws,
+        ))
     }
 
     fn document_coverage(&self, document: &Value, action: &str, merges: usize) -> Coverage {
@@ -88,21 +100,27 @@ impl Model<'_> {
                 if self.address(*instance).resource.mode == Mode::Data && merges > 0 =>
             {
                 let entry = self.entry(*instance);
-                let merged = ["sources", "overrides", "old_source", "old_override"]
-                    .map(|it| self.document_coverage(&self.meaning(*instance, it), action, merges - 1));
-                let own = entry
-                    .path("statements")
-                    .map_or(Coverage::Unreadable, |path| statements(&self.value(*instance, path), &BLOCK, action));
+                let merged = ["sources", "overrides", "old_source", "old_override"].map(|it| {
+                    self.document_coverage(&self.meaning(*instance, it), action, merges - 1)
+                });
+                let own = entry.path("statements").map_or(Coverage::Unreadable, |path| {
+                    statements(&self.value(*instance, path), &BLOCK, action)
+                });
                 merged.into_iter().fold(own, Ord::max)
             }
-            _ => decode_json(leaf)
-                .map_or(Coverage::Unreadable, |json| statements(&json.at_path("Statement"), &JSON, action)),
+            _ => decode_json(leaf).map_or(Coverage::Unreadable, |json| {
+                statements(&json.at_path("Statement"), &JSON, action)
+            }),
         };
         document.leaves().iter().map(of_leaf).max().unwrap_or(Coverage::No)
     }
 }
 
-fn statements(statements: &Value, Keys([effect, actions, not_actions, resources]): &Keys, action: &str) -> Coverage {
+fn statements(
+    statements: &Value,
+    Keys([effect, actions, not_actions, resources]): &Keys,
+    action: &str,
+) -> Coverage {
     let of_statement = |(_, statement): &(_, Value)| {
         let field = |key| {
             statement
@@ -113,10 +131,13 @@ fn statements(statements: &Value, Keys([effect, actions, not_actions, resources]
                 .filter(|leaf| !matches!(leaf, Value::Null))
                 .collect::<Vec<_>>()
         };
-        let listed = |patterns: Vec<Value>| patterns.iter().map(|pattern| names(pattern, action)).max();
-        let is_denial = field(effect).iter().map(|it| it.as_str() == Some("Deny")).min() == Some(true);
+        let listed =
+            |patterns: Vec<Value>| patterns.iter().map(|pattern| names(pattern, action)).max();
+        let is_denial =
+            field(effect).iter().map(|it| it.as_str() == Some("Deny")).min() == Some(true);
         let is_elsewhere =
-            field(resources).iter().map(|resource| is_of_other_service(resource, action)).min() == Some(true);
+            field(resources).iter().map(|resource| is_of_other_service(resource, action)).min()
+                == Some(true);
         match (listed(field(actions)), listed(field(not_actions))) {
             _ if is_denial || is_elsewhere => Coverage::No,
             (Some(coverage), _) => coverage,
@@ -141,5 +162,7 @@ fn names(pattern: &Value, action: &str) -> Coverage {
 fn is_of_other_service(resource: &Value, action: &str) -> bool {
     let text: String = resource.parts().iter().map(|part| part.as_str().unwrap_or("*")).collect();
     let service = text.strip_prefix("arn:").and_then(|rest| rest.split(':').nth(1));
-    service.is_some_and(|service| !WildMatch::new(service).matches(action.split(':').next().unwrap_or_default()))
+    service.is_some_and(|service| {
+        !WildMatch::new(service).matches(action.split(':').next().unwrap_or_default())
+    })
 }

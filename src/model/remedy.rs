@@ -48,14 +48,24 @@ impl Model<'_> {
     /// A block as a reader would look for it.
     fn describe(&self, node: Node) -> String {
         let item = self.item(node);
-        let label = if item.kind == Kind::Output { format!("output \"{}\"", item.name) } else { item.label() };
-        let calls: Vec<String> = self.source.tree.calls(node.0).into_iter().map(Item::label).collect();
+        let label = if item.kind == Kind::Output {
+            format!("output \"{}\"", item.name)
+        } else {
+            item.label()
+        };
+        let calls: Vec<String> =
+            self.source.tree.calls(node.0).into_iter().map(Item::label).collect();
         if calls.is_empty() { label } else { format!("{label} in {}", calls.join(".")) }
     }
 
     /// How to make `user` depend on each of `targets`. `exported` is what the user gets from the
     /// targets' module, such as the role.
-    pub fn ordering_cure(&self, user: InstanceId, targets: &[InstanceId], exported: Option<InstanceId>) -> Cure {
+    pub fn ordering_cure(
+        &self,
+        user: InstanceId,
+        targets: &[InstanceId],
+        exported: Option<InstanceId>,
+    ) -> Cure {
         let names = || {
             let names: std::collections::BTreeSet<String> =
                 targets.iter().map(|&target| self.address(target).block().to_string()).collect();
@@ -82,7 +92,9 @@ impl Model<'_> {
         }
         let mut edits: BTreeMap<Node, (Vec<String>, bool)> = BTreeMap::new();
         for &to in &nodes {
-            let Some((block, reference)) = self.placement(from, to, exported.and_then(|it| self.node(it))) else {
+            let Some((block, reference)) =
+                self.placement(from, to, exported.and_then(|it| self.node(it)))
+            else {
                 return self.cure_across_modules(from, to, &names(), exported).into();
             };
             let (references, spreads) = edits.entry(block).or_default();
@@ -92,8 +104,11 @@ impl Model<'_> {
         let mut cure = Cure::default();
         for (block, (references, spreads)) in edits {
             let list = references.join(", ");
-            let has_list =
-                self.item(block).declaration.expr("depends_on").is_some_and(|list| !list.elements().is_empty());
+            let has_list = self
+                .item(block)
+                .declaration
+                .expr("depends_on")
+                .is_some_and(|list| !list.elements().is_empty());
             let change = if has_list {
                 format!("`{list}` to the `depends_on` of")
             } else {
@@ -101,7 +116,10 @@ impl Model<'_> {
             };
             let caution = spreads
                 .then(|| format!("this spreads `create_before_destroy` to {list}, which changes how it is replaced"));
-            let warning = caution.as_ref().map(|caution| format!(" Mind that {caution}.")).unwrap_or_default();
+            let warning = caution
+                .as_ref()
+                .map(|caution| format!(" Mind that {caution}."))
+                .unwrap_or_default();
             cure.advice += &format!(
                 "{}Add {change} {}.{warning}",
                 if cure.advice.is_empty() { "" } else { " " },
@@ -122,9 +140,12 @@ impl Model<'_> {
         // What names `to` from a unit above it: the block itself, or the call that holds it.
         let reference_in = |unit: UnitId, block: Node| {
             let (owner, item) =
-                std::iter::successors(Some(to), |&(unit, _)| tree.units[unit].caller).find(|node| node.0 == unit)?;
-            let is_cycle =
-                tree.units[owner].children.get(&item).is_some_and(|&child| ordering.module_may_depend(child, block));
+                std::iter::successors(Some(to), |&(unit, _)| tree.units[unit].caller)
+                    .find(|node| node.0 == unit)?;
+            let is_cycle = tree.units[owner]
+                .children
+                .get(&item)
+                .is_some_and(|&child| ordering.module_may_depend(child, block));
             (self.is_editable(unit) && !is_cycle).then(|| (block, tree.item(owner, item).label()))
         };
         // `depends_on` on a module call defers its data sources, which forces replacements. The
@@ -133,7 +154,8 @@ impl Model<'_> {
             let outputs = tree.units[unit].module.of_kind(Kind::Output).map(|(id, _)| (unit, id));
             let is_between = |&output: &Node| {
                 ordering.depends(from, output) == Truth::Yes
-                    && exported.is_some_and(|exported| ordering.depends(output, exported) == Truth::Yes)
+                    && exported
+                        .is_some_and(|exported| ordering.depends(output, exported) == Truth::Yes)
                     && ordering.depends(to, output) == Truth::No
             };
             let shortest = outputs
@@ -141,17 +163,30 @@ impl Model<'_> {
                 .min_by_key(|&output| ordering.chain(from, output).map(|chain| chain.len()))?;
             reference_in(unit, shortest)
         };
-        let mut apart = tree.ancestry(to.0).take_while(|&unit| !tree.ancestry(from.0).any(|shared| shared == unit));
+        let mut apart = tree
+            .ancestry(to.0)
+            .take_while(|&unit| !tree.ancestry(from.0).any(|shared| shared == unit));
         apart.find_map(on_output).or_else(|| reference_in(from.0, from))
     }
 
-    fn cure_across_modules(&self, from: Node, to: Node, targets: &str, exported: Option<InstanceId>) -> String {
+    fn cure_across_modules(
+        &self,
+        from: Node,
+        to: Node,
+        targets: &str,
+        exported: Option<InstanceId>,
+    ) -> String {
         let (tree, ordering) = (self.source.tree, self.source.ordering());
-        let receiver = self.describe(tree.user_call(from.0).or(tree.units[from.0].caller).unwrap_or(from));
-        let holder = tree.ancestry(to.0).take_while(|&unit| !tree.ancestry(from.0).any(|shared| shared == unit)).last();
+        let receiver =
+            self.describe(tree.user_call(from.0).or(tree.units[from.0].caller).unwrap_or(from));
+        let holder = tree
+            .ancestry(to.0)
+            .take_while(|&unit| !tree.ancestry(from.0).any(|shared| shared == unit))
+            .last();
         let label = self.item(from).label();
-        if let Some(call) =
-            holder.filter(|&unit| ordering.module_may_depend(unit, from)).and_then(|unit| tree.units[unit].caller)
+        if let Some(call) = holder
+            .filter(|&unit| ordering.module_may_depend(unit, from))
+            .and_then(|unit| tree.units[unit].caller)
         {
             let holder = self.describe(call);
             return format!(
@@ -160,13 +195,18 @@ impl Model<'_> {
                  depends on {receiver}. `depends_on` on all of {holder} would make a cycle."
             );
         }
-        let is_referred_to =
-            |&it: &InstanceId| self.node(it).is_some_and(|node| ordering.depends(from, node) == Truth::Yes);
+        let is_referred_to = |&it: &InstanceId| {
+            self.node(it).is_some_and(|node| ordering.depends(from, node) == Truth::Yes)
+        };
         let value = exported.filter(is_referred_to).map_or_else(
             || format!("a value that reaches {label}"),
             |it| format!("what refers to {}", self.address(it).block()),
         );
-        let wait = if holder.is_some() { format!("the module that holds {targets}") } else { targets.to_owned() };
+        let wait = if holder.is_some() {
+            format!("the module that holds {targets}")
+        } else {
+            targets.to_owned()
+        };
         format!(
             "In the arguments of {receiver}, pass {value} through a `terraform_data` that has `depends_on` on {wait}. \
              Read its `input`: its \
@@ -179,8 +219,8 @@ impl Model<'_> {
     fn spreads(&self, block: Node, to: Node) -> bool {
         let (units, ordering) = (&self.source.tree.units, self.source.ordering());
         let spreads = |block, to| ordering.creates_first(block) && !ordering.creates_first(to);
-        let mut calls =
-            (0..units.len()).filter(|&unit| std::sync::Arc::ptr_eq(&units[unit].module, &units[block.0].module));
+        let mut calls = (0..units.len())
+            .filter(|&unit| std::sync::Arc::ptr_eq(&units[unit].module, &units[block.0].module));
         // `depends_on` on a module reaches more than `to`, so any flag on the block spreads.
         calls.any(|unit| {
             if block.0 == to.0 {
@@ -215,15 +255,20 @@ impl Model<'_> {
     /// Whether the configuration already turns on a flag that the stored object lacks.
     pub fn is_unapplied(&self, instance: InstanceId, flag: &str) -> bool {
         let Some(stored) = self.facts.stored() else { return false };
-        let written = self.flag_origin(instance, flag).and_then(|(node, name)| self.item(node).declaration.expr(&name));
-        let is_written = |expr: &Expr| matches!(expr, Expr::Bool(true)) || expr.as_str() == Some("true");
+        let written = self
+            .flag_origin(instance, flag)
+            .and_then(|(node, name)| self.item(node).declaration.expr(&name));
+        let is_written =
+            |expr: &Expr| matches!(expr, Expr::Bool(true)) || expr.as_str() == Some("true");
         self.value(instance, flag).to_bool() != Some(true)
-            && (written.is_some_and(is_written) || stored.planned_value(instance, flag).to_bool() == Some(true))
+            && (written.is_some_and(is_written)
+                || stored.planned_value(instance, flag).to_bool() == Some(true))
     }
 
     /// How to turn on a flag. `caution` says what else that changes.
     pub fn flag_cure(&self, instance: InstanceId, flag: &str, caution: &str) -> Cure {
-        const APPLY_FIRST: &str = "and apply that before the destroy: a delete sees only the stored value.";
+        const APPLY_FIRST: &str =
+            "and apply that before the destroy: a delete sees only the stored value.";
         if self.is_unapplied(instance, flag) {
             return format!(
                 "`{flag} = true` is in the configuration, but not yet applied. Apply it first, on its own: \
@@ -235,15 +280,19 @@ impl Model<'_> {
             return format!("Put the block back with `{flag} = true`, {APPLY_FIRST}").into();
         };
         let declaration = &self.item(node).declaration;
-        let is_literal =
-            declaration.expr(&name).is_none_or(|expr| matches!(expr, Expr::Bool(_) | Expr::String(_) | Expr::Null));
+        let is_literal = declaration
+            .expr(&name)
+            .is_none_or(|expr| matches!(expr, Expr::Bool(_) | Expr::String(_) | Expr::Null));
         if !is_literal || !self.is_editable(node.0) {
             return format!("Make `{name}` true for {}, {APPLY_FIRST}", self.describe(node)).into();
         }
         let is_overridden = !std::ptr::eq(declaration.layer_of(&name), &declaration.base);
         let advice = format!("Set `{name} = true` on {}, {APPLY_FIRST}", self.describe(node));
-        let remedy =
-            Remedy { block: declaration.base.clone(), edit: Edit::SetTrue(name), caution: Some(caution.to_owned()) };
+        let remedy = Remedy {
+            block: declaration.base.clone(),
+            edit: Edit::SetTrue(name),
+            caution: Some(caution.to_owned()),
+        };
         Cure { advice, remedies: Vec::from_iter((!is_overridden).then_some(remedy)) }
     }
 }

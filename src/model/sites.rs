@@ -15,21 +15,29 @@ impl Model<'_> {
         let tree = self.source.tree;
         let (mut unit, mut item) = self.node(instance)?;
         let mut arguments: Vec<Name> = path.iter().map(|&path| path.into()).collect();
-        let hint = path.and_then(|path| path.rsplit('.').next()).unwrap_or(&tree.item(unit, item).name);
-        while let Some(caller) = tree.units[unit].caller.filter(|_| tree.units[unit].origin != Origin::Local) {
+        let hint =
+            path.and_then(|path| path.rsplit('.').next()).unwrap_or(&tree.item(unit, item).name);
+        while let Some(caller) =
+            tree.units[unit].caller.filter(|_| tree.units[unit].origin != Origin::Local)
+        {
             let module = &tree.units[unit].module;
             let variables = |arguments: &[&str]| {
-                let variables = mentions(module, item, arguments).filter_map(|target| match target {
-                    Target::Item(id) if module.items[*id].kind == Kind::Variable => {
-                        Some(module.items[*id].name.clone())
-                    }
-                    _ => None,
-                });
+                let variables =
+                    mentions(module, item, arguments).filter_map(|target| match target {
+                        Target::Item(id) if module.items[*id].kind == Kind::Variable => {
+                            Some(module.items[*id].name.clone())
+                        }
+                        _ => None,
+                    });
                 variables
-                    .filter(|name| tree.item(caller.0, caller.1).declaration.attribute(name).is_some())
+                    .filter(|name| {
+                        tree.item(caller.0, caller.1).declaration.attribute(name).is_some()
+                    })
                     .collect::<Vec<_>>()
             };
-            let mut found = variables(&arguments.iter().filter_map(|path| path.split('.').next()).collect::<Vec<_>>());
+            let mut found = variables(
+                &arguments.iter().filter_map(|path| path.split('.').next()).collect::<Vec<_>>(),
+            );
             if found.is_empty() {
                 found = variables(&["for_each", "count"]);
                 found.retain(|name| path.is_some() || name.contains(hint));
@@ -44,14 +52,25 @@ impl Model<'_> {
     }
 
     /// Adds the assumption that an outline is right, if some arguments take a value from one.
-    pub(super) fn resting_on_outlines(&self, basis: Basis, instance: InstanceId, arguments: &[&str]) -> Basis {
+    pub(super) fn resting_on_outlines(
+        &self,
+        basis: Basis,
+        instance: InstanceId,
+        arguments: &[&str],
+    ) -> Basis {
         let tree = self.source.tree;
-        let Some((unit, item)) = self.node(instance).filter(|_| !self.is_real()) else { return basis };
-        let is_outline = |call: &ItemId| tree.units[tree.units[unit].children[call]].origin == Origin::Outline;
-        let mut calls = mentions(&tree.units[unit].module, item, arguments)
-            .filter_map(|target| if let Target::Output(call, _) = target { Some(*call) } else { None });
+        let Some((unit, item)) = self.node(instance).filter(|_| !self.is_real()) else {
+            return basis;
+        };
+        let is_outline =
+            |call: &ItemId| tree.units[tree.units[unit].children[call]].origin == Origin::Outline;
+        let mut calls = mentions(&tree.units[unit].module, item, arguments).filter_map(|target| {
+            if let Target::Output(call, _) = target { Some(*call) } else { None }
+        });
         match calls.find(|call| tree.units[unit].origin == Origin::Local && is_outline(call)) {
-            Some(call) => basis.assuming(format!("{} matches its outline", tree.item(unit, call).label())),
+            Some(call) => {
+                basis.assuming(format!("{} matches its outline", tree.item(unit, call).label()))
+            }
             None => basis,
         }
     }
@@ -59,9 +78,14 @@ impl Model<'_> {
     /// Where a block is declared, in a form that moving lines or files does not change.
     pub fn declaring_place(&self, instance: InstanceId, base: &Path) -> Option<String> {
         let tree = self.source.tree;
-        let (unit, item) = self.node(instance).filter(|_| !tree.units[0].module.files.is_empty())?;
+        let (unit, item) =
+            self.node(instance).filter(|_| !tree.units[0].module.files.is_empty())?;
         let owner = tree.user_call(unit).map_or(unit, |(owner, _)| owner);
-        let inner = tree.calls(unit).into_iter().skip(tree.calls(owner).len()).chain([tree.item(unit, item)]);
+        let inner = tree
+            .calls(unit)
+            .into_iter()
+            .skip(tree.calls(owner).len())
+            .chain([tree.item(unit, item)]);
         let labels: Vec<String> = inner.map(Item::label).collect();
         Some(format!("{}:{}", relative(&tree.units[owner].module.dir, base), labels.join(".")))
     }
@@ -69,26 +93,38 @@ impl Model<'_> {
     /// The comments that suppress a rule on an instance's block, the calls above it, or their files.
     pub fn suppressions(&self, instance: InstanceId, rule: &str) -> Vec<&Suppressed> {
         let tree = self.source.tree;
-        let calls = |node: Node| std::iter::successors(Some(node), |&(unit, _)| tree.units[unit].caller);
+        let calls =
+            |node: Node| std::iter::successors(Some(node), |&(unit, _)| tree.units[unit].caller);
         // A block that is gone may still be inside a module that is there.
         let address = self.address(instance);
         let enclosing = || {
             (1..=address.module.len()).rev().find_map(|depth| {
-                tree.units[tree.descend(address.module[..depth].iter().map(|it| it.0.as_str()))?].caller
+                tree.units[tree.descend(address.module[..depth].iter().map(|it| it.0.as_str()))?]
+                    .caller
             })
         };
         let comments = |(unit, item): Node| {
             let layers = tree.item(unit, item).declaration.layers();
             layers.flat_map(move |layer| tree.units[unit].module.suppressions.on(layer, rule))
         };
-        self.node(instance).or_else(enclosing).into_iter().flat_map(calls).flat_map(comments).collect()
+        self.node(instance)
+            .or_else(enclosing)
+            .into_iter()
+            .flat_map(calls)
+            .flat_map(comments)
+            .collect()
     }
 }
 
 /// What some arguments of an item mention, also through locals.
-fn mentions<'m>(module: &'m Module, item: ItemId, arguments: &[&str]) -> impl Iterator<Item = &'m Target> + use<'m> {
+fn mentions<'m>(
+    module: &'m Module,
+    item: ItemId,
+    arguments: &[&str],
+) -> impl Iterator<Item = &'m Target> + use<'m> {
     let mut seen = rustc_hash::FxHashSet::default();
-    let own = module.items[item].references.iter().filter(|it| arguments.contains(&it.argument.as_str()));
+    let own =
+        module.items[item].references.iter().filter(|it| arguments.contains(&it.argument.as_str()));
     let mut pending: std::collections::VecDeque<_> = own.collect();
     std::iter::from_fn(move || {
         let target = &pending.pop_front()?.target;

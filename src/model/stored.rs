@@ -30,8 +30,12 @@ pub(crate) struct Values<'a> {
 impl<'a> Values<'a> {
     pub fn new(plan: &'a Plan<'a>, catalog: &'a Catalog) -> Self {
         let mut wanted = FxHashMap::default();
-        for type_name in plan.objects.iter().map(|object| object.address.resource.type_name.as_str()) {
-            wanted.entry(type_name).or_insert_with(|| catalog.attributes_of(type_name).into_iter().collect());
+        for type_name in
+            plan.objects.iter().map(|object| object.address.resource.type_name.as_str())
+        {
+            wanted
+                .entry(type_name)
+                .or_insert_with(|| catalog.attributes_of(type_name).into_iter().collect());
         }
         Self { plan, wanted, keys: OnceCell::new() }
     }
@@ -39,8 +43,10 @@ impl<'a> Values<'a> {
     fn read(&self, object: &Object, attributes: Option<&Attributes>, path: &str) -> Value {
         let (name, rest) = path.split_once('.').unwrap_or((path, ""));
         let wanted = &self.wanted[object.address.resource.type_name.as_str()];
-        let [value, unknown] =
-            attributes.filter(|_| wanted.contains(name)).map(|it| it.get(name, wanted)).unwrap_or_default();
+        let [value, unknown] = attributes
+            .filter(|_| wanted.contains(name))
+            .map(|it| it.get(name, wanted))
+            .unwrap_or_default();
         masked(&value, &unknown, rest)
     }
 
@@ -57,7 +63,9 @@ impl<'a> Values<'a> {
     /// The objects that Terraform still manages after the apply.
     pub fn remaining(&self) -> impl Iterator<Item = (usize, &'a Object<'a>)> + use<'a> {
         let objects = self.plan.objects.iter().enumerate();
-        objects.filter(|(_, it)| it.deposed.is_none() && !matches!(it.action, Action::Delete | Action::Forget))
+        objects.filter(|(_, it)| {
+            it.deposed.is_none() && !matches!(it.action, Action::Delete | Action::Forget)
+        })
     }
 
     /// The instances that a block has after the apply. The plan has no say on data sources, or on
@@ -65,8 +73,12 @@ impl<'a> Values<'a> {
     pub fn keys(&self, module: &ModulePath, item: &Item) -> Option<Vec<Key>> {
         let keys = self.keys.get_or_init(|| {
             let mut keys: FxHashMap<_, Vec<&Key>> = FxHashMap::default();
-            for Address { module, resource, key } in self.remaining().map(|(_, object)| &object.address) {
-                keys.entry((&module[..], resource.type_name.as_str(), resource.name.as_str())).or_default().push(key);
+            for Address { module, resource, key } in
+                self.remaining().map(|(_, object)| &object.address)
+            {
+                keys.entry((&module[..], resource.type_name.as_str(), resource.name.as_str()))
+                    .or_default()
+                    .push(key);
                 for (depth, (call, key)) in module.iter().enumerate() {
                     keys.entry((&module[..depth], "", call.as_str())).or_default().push(key);
                 }
@@ -91,13 +103,16 @@ fn masked(value: &Json, unknown: &Json, path: &str) -> Value {
         _ if *unknown == Json::Bool(true) => {
             Value::unknown(crate::eval::Term::Call("known after apply".into(), Vec::new()))
         }
-        Json::Array(items) => {
-            Value::list(items.iter().enumerate().map(|(index, item)| masked(item, &unknown[index], path)))
-        }
+        Json::Array(items) => Value::list(
+            items.iter().enumerate().map(|(index, item)| masked(item, &unknown[index], path)),
+        ),
         _ if !path.is_empty() => masked(&value[name], &unknown[name], rest),
         Json::Object(entries) => {
-            let keys = entries.keys().chain(unknown.as_object().into_iter().flat_map(|mask| mask.keys()));
-            Value::map(keys.map(|key| (key.as_str().into(), masked(&value[key], &unknown[key], ""))))
+            let keys =
+                entries.keys().chain(unknown.as_object().into_iter().flat_map(|mask| mask.keys()));
+            Value::map(
+                keys.map(|key| (key.as_str().into(), masked(&value[key], &unknown[key], ""))),
+            )
         }
         scalar => scalar.into(),
     }
@@ -116,7 +131,9 @@ impl<'a> Stored<'a> {
     pub fn new(values: &'a Values<'a>, source: &'a Source<'a>) -> Self {
         let plan = values.plan;
         let mut by_type: FxHashMap<&str, Vec<InstanceId>> = FxHashMap::default();
-        for (index, object) in plan.objects.iter().enumerate().filter(|(_, object)| object.before.is_some()) {
+        for (index, object) in
+            plan.objects.iter().enumerate().filter(|(_, object)| object.before.is_some())
+        {
             by_type.entry(&object.address.resource.type_name).or_default().push(InstanceId(index));
         }
         Self {
@@ -148,7 +165,10 @@ impl<'a> Facts<'a> for Stored<'a> {
     }
 
     fn address(&self, instance: InstanceId) -> Rc<Address> {
-        Rc::clone(self.addresses[instance.0].get_or_init(|| Rc::new(self.plan.objects[instance.0].address.clone())))
+        Rc::clone(
+            self.addresses[instance.0]
+                .get_or_init(|| Rc::new(self.plan.objects[instance.0].address.clone())),
+        )
     }
 
     fn has_keys(&self) -> bool {

@@ -33,7 +33,9 @@ impl<'a> Attributes<'a> {
         [0, 1].map(|side| {
             let place = picked[side].iter().find(|(key, _)| key == name).zip(objects[side]);
             place
-                .and_then(|((_, range), object)| serde_json::from_str(&object.get()[range.clone()]).ok())
+                .and_then(|((_, range), object)| {
+                    serde_json::from_str(&object.get()[range.clone()]).ok()
+                })
                 .unwrap_or_default()
         })
     }
@@ -46,9 +48,14 @@ impl<'a> Attributes<'a> {
 
 fn pick(object: Option<&RawValue>, wanted: &FxHashSet<&str>) -> Picked {
     let Some(text) = object.map(RawValue::get) else { return Picked::default() };
-    let picked = serde_json::Deserializer::from_str(text).deserialize_map(Picker(wanted)).unwrap_or_default();
+    let picked = serde_json::Deserializer::from_str(text)
+        .deserialize_map(Picker(wanted))
+        .unwrap_or_default();
     let place = |value: &str| value.as_ptr().addr() - text.as_ptr().addr();
-    picked.into_iter().map(|(name, value)| (name, place(value.get())..place(value.get()) + value.get().len())).collect()
+    picked
+        .into_iter()
+        .map(|(name, value)| (name, place(value.get())..place(value.get()) + value.get().len()))
+        .collect()
 }
 
 struct Picker<'w>(&'w FxHashSet<&'w str>);

@@ -108,24 +108,34 @@ impl<'a> Configuration<'a> {
             value => Input::Expr(constant(value)),
         };
         Inputs {
-            values: self.variables.iter().map(|(name, it)| (name.clone(), input(&it.value))).collect(),
+            values: self
+                .variables
+                .iter()
+                .map(|(name, it)| (name.clone(), input(&it.value)))
+                .collect(),
             use_defaults: true,
             ..Inputs::default()
         }
     }
 
     fn find(&self, calls: &[&str]) -> Option<&ModuleConfig<'a>> {
-        calls
-            .iter()
-            .try_fold(&self.document.root_module, |module, call| module.module_calls.get(*call)?.module.as_deref())
+        calls.iter().try_fold(&self.document.root_module, |module, call| {
+            module.module_calls.get(*call)?.module.as_deref()
+        })
     }
 
     /// The managed resources and module calls that the module at the end of these calls declares.
     pub fn declared(&self, calls: &[&str]) -> Option<Vec<String>> {
         let module = self.find(calls)?;
-        let managed = module.resources.iter().filter(|it| Mode::from_json(&it.mode) == Mode::Managed);
-        let resources = managed.map(|it| format!("{}.{}", it.type_name.as_str().unwrap_or_default(), it.name));
-        Some(resources.chain(module.module_calls.keys().map(|name| format!("module.{name}"))).collect())
+        let managed =
+            module.resources.iter().filter(|it| Mode::from_json(&it.mode) == Mode::Managed);
+        let resources =
+            managed.map(|it| format!("{}.{}", it.type_name.as_str().unwrap_or_default(), it.name));
+        Some(
+            resources
+                .chain(module.module_calls.keys().map(|name| format!("module.{name}")))
+                .collect(),
+        )
     }
 
     /// The module at the end of these calls.
@@ -134,17 +144,27 @@ impl<'a> Configuration<'a> {
         let mut body = Body::default();
         let mut wanted = FxHashMap::default();
         for it in &config.resources {
-            let (type_name, is_managed) = (it.type_name.as_str().unwrap_or_default(), it.mode == "managed");
-            let wanted = wanted.entry(type_name).or_insert_with(|| catalog.attributes_of(type_name));
+            let (type_name, is_managed) =
+                (it.type_name.as_str().unwrap_or_default(), it.mode == "managed");
+            let wanted =
+                wanted.entry(type_name).or_insert_with(|| catalog.attributes_of(type_name));
             let arguments = it.body(&|name| !is_managed || wanted.contains(name));
-            body.blocks.push(block(if is_managed { "resource" } else { &it.mode }, &[type_name, &it.name], arguments));
+            body.blocks.push(block(
+                if is_managed { "resource" } else { &it.mode },
+                &[type_name, &it.name],
+                arguments,
+            ));
         }
-        for (kind, declared) in
-            [("module", &config.module_calls), ("output", &config.outputs), ("variable", &config.variables)]
-        {
-            body.blocks.extend(declared.iter().map(|(name, it)| block(kind, &[name], it.body(&|_| true))));
+        for (kind, declared) in [
+            ("module", &config.module_calls),
+            ("output", &config.outputs),
+            ("variable", &config.variables),
+        ] {
+            body.blocks
+                .extend(declared.iter().map(|(name, it)| block(kind, &[name], it.body(&|_| true))));
         }
-        let address = calls.iter().map(|call| format!("module.{call}")).collect::<Vec<_>>().join(".");
+        let address =
+            calls.iter().map(|call| format!("module.{call}")).collect::<Vec<_>>().join(".");
         let providers = || {
             self.document
                 .provider_config
@@ -152,16 +172,21 @@ impl<'a> Configuration<'a> {
                 .filter(|it| it.module_address.as_deref().unwrap_or_default() == address)
         };
         for provider in providers() {
-            let mut settings =
-                arguments(entries(provider.expressions).iter().map(|(name, raw)| (name.as_str(), json(raw))));
-            settings
-                .attributes
-                .extend(provider.alias.iter().map(|alias| attribute("alias", Expr::String(alias.as_str().into()))));
+            let mut settings = arguments(
+                entries(provider.expressions).iter().map(|(name, raw)| (name.as_str(), json(raw))),
+            );
+            settings.attributes.extend(
+                provider
+                    .alias
+                    .iter()
+                    .map(|alias| attribute("alias", Expr::String(alias.as_str().into()))),
+            );
             body.blocks.push(block("provider", &[&provider.name], settings));
         }
         let mut module = Module::default();
-        let constraints =
-            providers().filter(|it| it.name == "aws").filter_map(|it| it.version_constraint.as_ref()?.parse().ok());
+        let constraints = providers()
+            .filter(|it| it.name == "aws")
+            .filter_map(|it| it.version_constraint.as_ref()?.parse().ok());
         module.aws_constraint = constraints.reduce(Versions::and);
         module.add_body(None, &body, false);
         Some(Arc::new(module.finish()))
@@ -176,17 +201,26 @@ impl Declared<'_> {
             .iter()
             .map(|(name, raw)| (name.as_str(), *raw))
             .filter(|(name, raw)| is_wanted(name) || raw.get().contains("\"references\""));
-        let meta =
-            [("value", self.expression), ("count", self.count_expression), ("for_each", self.for_each_expression)];
+        let meta = [
+            ("value", self.expression),
+            ("count", self.count_expression),
+            ("for_each", self.for_each_expression),
+        ];
         let meta = meta.into_iter().filter_map(|(name, raw)| Some((name, raw?)));
         let mut body = arguments(own.chain(meta).map(|(name, raw)| (name, json(raw))));
-        body.attributes.extend(self.default.map(|default| attribute("default", constant(&json(default)))));
-        let depends_on = self.depends_on.iter().filter_map(|it| reference(&it.0));
         body.attributes
-            .extend((!self.depends_on.is_empty()).then(|| attribute("depends_on", Expr::Tuple(depends_on.collect()))));
+            .extend(self.default.map(|default| attribute("default", constant(&json(default)))));
+        let depends_on = self.depends_on.iter().filter_map(|it| reference(&it.0));
+        body.attributes.extend(
+            (!self.depends_on.is_empty())
+                .then(|| attribute("depends_on", Expr::Tuple(depends_on.collect()))),
+        );
         let provider = self.provider_config_key.as_deref().and_then(|key| key.rsplit(':').next());
-        body.attributes.extend(provider.map(|provider| attribute("provider", Expr::String(provider.into()))));
-        body.blocks.extend(self.provisioners.iter().map(|it| block("provisioner", &[], it.body(&|_| false))));
+        body.attributes
+            .extend(provider.map(|provider| attribute("provider", Expr::String(provider.into()))));
+        body.blocks.extend(
+            self.provisioners.iter().map(|it| block("provisioner", &[], it.body(&|_| false))),
+        );
         body.attributes.shrink_to_fit();
         body
     }
@@ -206,7 +240,11 @@ fn reference(text: &str) -> Option<Expr> {
         return syntax::parse_expression(text);
     };
     let steps = names.split('.').map(|name| Step::Attribute(name.into())).collect();
-    Some(Expr::Traversal(Box::new(Traversal { base: Expr::Variable(root.into()), steps, span: Span::default() })))
+    Some(Expr::Traversal(Box::new(Traversal {
+        base: Expr::Variable(root.into()),
+        steps,
+        span: Span::default(),
+    })))
 }
 
 fn block(kind: &str, labels: &[&str], body: Body) -> Arc<Block> {
@@ -231,12 +269,17 @@ fn arguments<'n>(expressions: impl Iterator<Item = (&'n str, Json)>) -> Body {
 fn add_argument(body: &mut Body, name: &str, json: &Json) {
     let nested = |json: &Json| {
         let mut inner = Body::default();
-        json.as_object().into_iter().flatten().for_each(|(name, json)| add_argument(&mut inner, name, json));
+        json.as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, json)| add_argument(&mut inner, name, json));
         block(name, &[], inner)
     };
     match (json, json.get("constant_value"), json.get("references")) {
         (_, Some(value), _) => body.attributes.push(attribute(name, constant(value))),
-        (_, _, Some(Json::Array(references))) => body.attributes.push(attribute(name, made_of(references))),
+        (_, _, Some(Json::Array(references))) => {
+            body.attributes.push(attribute(name, made_of(references)))
+        }
         (Json::Array(blocks), ..) => body.blocks.extend(blocks.iter().map(nested)),
         (Json::Object(entries), ..) if !entries.is_empty() => body.blocks.push(nested(json)),
         _ => body.attributes.push(attribute(name, made_of(&[]))),
@@ -247,7 +290,9 @@ fn add_argument(body: &mut Body, name: &str, json: &Json) {
 fn made_of(references: &[Json]) -> Expr {
     let references: Vec<&str> = references.iter().filter_map(Json::as_str).collect();
     let is_prefix = |index: usize| {
-        let longer = index.checked_sub(1).and_then(|previous| references[previous].strip_prefix(references[index]));
+        let longer = index
+            .checked_sub(1)
+            .and_then(|previous| references[previous].strip_prefix(references[index]));
         longer.is_some_and(|rest| rest.starts_with(['.', '[']))
     };
     let whole = (0..references.len()).filter(|&index| !is_prefix(index));
@@ -262,7 +307,10 @@ fn constant(json: &Json) -> Expr {
         Json::String(text) => Expr::String(text.as_str().into()),
         Json::Array(items) => Expr::Tuple(items.iter().map(constant).collect()),
         Json::Object(entries) => Expr::Object(
-            entries.iter().map(|(key, item)| (Expr::String(key.as_str().into()), constant(item))).collect(),
+            entries
+                .iter()
+                .map(|(key, item)| (Expr::String(key.as_str().into()), constant(item)))
+                .collect(),
         ),
     }
 }

@@ -117,23 +117,32 @@ struct RawInstance<'a> {
 }
 
 pub(super) fn read(text: &str, wants_state: bool) -> Result<Plan<'_>, String> {
-    let command =
-        if wants_state { "terraform state pull > state.json" } else { "terraform show -json PLANFILE > plan.json" };
+    let command = if wants_state {
+        "terraform state pull > state.json"
+    } else {
+        "terraform show -json PLANFILE > plan.json"
+    };
     parse(text, wants_state).map_err(|cause| format!("{cause}. Make the file with `{command}`"))
 }
 
 fn parse(text: &str, wants_state: bool) -> Result<Plan<'_>, String> {
     // A struct would also be read from an array.
     let is_object = text.trim_start().starts_with('{');
-    let document: Document =
-        serde_json::from_str(if is_object { text } else { "?" }).map_err(|error| diagnose(text, &error))?;
+    let document: Document = serde_json::from_str(if is_object { text } else { "?" })
+        .map_err(|error| diagnose(text, &error))?;
     let is_plan = document.planned_values.is_some()
         || document.resource_changes.is_some()
         || document.configuration.is_some()
         || document.errored;
     let is_raw_state = document.lineage.is_some();
-    match document.format_version.as_deref().map(|version| version.split('.').next().unwrap_or_default()) {
-        _ if document.encrypted_data.is_some() => return Err("it is encrypted; `tofu show -json` decrypts it".into()),
+    match document
+        .format_version
+        .as_deref()
+        .map(|version| version.split('.').next().unwrap_or_default())
+    {
+        _ if document.encrypted_data.is_some() => {
+            return Err("it is encrypted; `tofu show -json` decrypts it".into());
+        }
         None if is_raw_state && document.version.map(RawValue::get) != Some("4") => {
             return Err("it is a state in a format other than version 4".into());
         }
@@ -155,8 +164,7 @@ fn parse(text: &str, wants_state: bool) -> Result<Plan<'_>, String> {
     }
 }
 
-const EVENT_STREAM: &str =
-    "it is the event stream of `plan -json`, which has no values or dependencies; save the plan with -out=PLANFILE";
+const EVENT_STREAM: &str = "it is the event stream of `plan -json`, which has no values or dependencies; save the plan with -out=PLANFILE";
 
 fn is_event(line: &str) -> bool {
     line.starts_with('{') && line.contains("\"@level\"")
@@ -167,8 +175,12 @@ fn diagnose(text: &str, error: &serde_json::Error) -> String {
     let position = format!("line {}, column {}", error.line(), error.column());
     let holds_json = || text.lines().any(|line| line.starts_with('{'));
     let starts_with_json = text.trim_start().starts_with('{');
-    let is_followed =
-        || serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().next().is_some_and(|first| first.is_ok());
+    let is_followed = || {
+        serde_json::Deserializer::from_str(text)
+            .into_iter::<IgnoredAny>()
+            .next()
+            .is_some_and(|first| first.is_ok())
+    };
     match error.classify() {
         _ if text.trim().is_empty() => "it is empty, so the command that should have written it probably failed".into(),
         _ if text.starts_with("PK\u{3}\u{4}") => "it is a binary plan file".into(),
@@ -223,7 +235,8 @@ impl<'a> Plan<'a> {
     /// Gives the position of each object, by its address and its deposed key.
     fn add_shown(&mut self, values: Option<Values<'a>>) -> Result<Positions<'a>, String> {
         let mut positions = Positions::default();
-        let mut modules: Vec<ShownModule> = values.into_iter().map(|values| values.root_module).collect();
+        let mut modules: Vec<ShownModule> =
+            values.into_iter().map(|values| values.root_module).collect();
         while let Some(module) = modules.pop() {
             for it in module.resources {
                 let position = self.objects.len();
@@ -234,7 +247,10 @@ impl<'a> Plan<'a> {
                     &it.depends_on,
                     Truth::Unknown,
                 );
-                positions.extend((self.objects.len() > position).then_some(((it.address.0, it.deposed_key), position)));
+                positions.extend(
+                    (self.objects.len() > position)
+                        .then_some(((it.address.0, it.deposed_key), position)),
+                );
             }
             modules.extend(module.child_modules.into_iter().rev());
         }
@@ -247,16 +263,25 @@ type Positions<'a> = FxHashMap<(Cow<'a, str>, Option<Name>), usize>;
 fn state(document: Document) -> Result<Plan, String> {
     let mut plan = Plan { is_state: true, ..Plan::default() };
     plan.add_shown(document.values)?;
-    for resource in document.resources.into_iter().filter(|resource| Mode::from_json(&resource.mode) == Mode::Managed) {
+    for resource in document
+        .resources
+        .into_iter()
+        .filter(|resource| Mode::from_json(&resource.mode) == Mode::Managed)
+    {
         let module = resource.module.map(|module| module + ".").unwrap_or_default();
         let block = address(&format!("{module}{}.{}", resource.type_name, resource.name))?;
         for it in resource.instances {
-            let key = it
-                .index_key
-                .as_ref()
-                .and_then(|key| key.as_u64().map(Key::Index).or_else(|| Some(Key::Name(key.as_str()?.into()))));
+            let key = it.index_key.as_ref().and_then(|key| {
+                key.as_u64().map(Key::Index).or_else(|| Some(Key::Name(key.as_str()?.into())))
+            });
             let address = Address { key: key.unwrap_or_default(), ..block.clone() };
-            plan.add_stored(address, it.deposed, it.attributes, &it.dependencies, it.create_before_destroy.into());
+            plan.add_stored(
+                address,
+                it.deposed,
+                it.attributes,
+                &it.dependencies,
+                it.create_before_destroy.into(),
+            );
         }
     }
     Ok(plan)
@@ -279,8 +304,13 @@ fn plan(document: Document) -> Result<Plan, String> {
         object.reason = it.action_reason;
         object.is_moved = it.previous_address.is_some();
         // Deeper steps may be map keys, which are the user's data.
-        object.forced_by =
-            it.change.replace_paths.iter().flatten().filter_map(|path| Some(path.first()?.as_str()?.into())).collect();
+        object.forced_by = it
+            .change
+            .replace_paths
+            .iter()
+            .flatten()
+            .filter_map(|path| Some(path.first()?.as_str()?.into()))
+            .collect();
         object.forced_by.dedup();
         object.after = it
             .change
@@ -293,8 +323,10 @@ fn plan(document: Document) -> Result<Plan, String> {
     }
     // OpenTofu does not say that a plan is targeted, but leaves objects without a change.
     plan.is_targeted =
-        document.complete.map_or(has_changes && !unplanned.is_empty(), |complete| !complete) && !plan.is_errored;
-    plan.configuration = document.configuration.map(|it| Configuration::new(it, document.variables));
+        document.complete.map_or(has_changes && !unplanned.is_empty(), |complete| !complete)
+            && !plan.is_errored;
+    plan.configuration =
+        document.configuration.map(|it| Configuration::new(it, document.variables));
     Ok(plan)
 }
 

@@ -100,20 +100,24 @@ impl<'a> Plan<'a> {
     /// Takes from a state what the plan hides.
     pub fn learn_from(&mut self, state: &Plan) -> Result<(), String> {
         // A move changes the address but not the id.
-        let identity =
-            |object: &Object| Some((object.address.resource.type_name.clone(), object.before.as_ref()?.id()?));
+        let identity = |object: &Object| {
+            Some((object.address.resource.type_name.clone(), object.before.as_ref()?.id()?))
+        };
         let stored: FxHashMap<_, Truth> =
             state.objects.iter().filter_map(|it| Some((identity(it)?, it.creates_first))).collect();
         let mut known = self.objects.iter().filter_map(identity).peekable();
         if known.peek().is_some() && !known.any(|object| stored.contains_key(&object)) {
-            return Err("it is not the state that the plan was made from: they have no object in common".into());
+            return Err(
+                "it is not the state that the plan was made from: they have no object in common"
+                    .into(),
+            );
         }
-        for object in self
-            .objects
-            .iter_mut()
-            .filter(|object| object.creates_first == Truth::Unknown && object.action == Action::Delete)
-        {
-            object.creates_first = identity(object).and_then(|key| stored.get(&key).copied()).unwrap_or(Truth::Unknown);
+        for object in self.objects.iter_mut().filter(|object| {
+            object.creates_first == Truth::Unknown && object.action == Action::Delete
+        }) {
+            object.creates_first = identity(object)
+                .and_then(|key| stored.get(&key).copied())
+                .unwrap_or(Truth::Unknown);
         }
         Ok(())
     }

@@ -67,7 +67,12 @@ impl Schedule {
     pub fn new(plan: &Plan) -> Self {
         let steps = 2 * plan.objects.len();
         let mut schedule = Self { dag: Dag::with_vertices(steps), steps };
-        let changing = || plan.objects.iter().enumerate().filter(|(_, it)| it.action.deletes() || it.action.writes());
+        let changing = || {
+            plan.objects
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.action.deletes() || it.action.writes())
+        };
         let mut blocks: FxHashMap<usize, Hubs> = FxHashMap::default();
         for (index, object) in changing() {
             if object.action.deletes() && object.action.writes() {
@@ -78,7 +83,9 @@ impl Schedule {
                     Step::Write(index).vertex(),
                 );
             }
-            let Some(&block) = plan.blocks.get(&object.address.block().to_string()) else { continue };
+            let Some(&block) = plan.blocks.get(&object.address.block().to_string()) else {
+                continue;
+            };
             let module = &object.address.module;
             let hubs = blocks.entry(block).or_insert_with(|| Hubs {
                 module,
@@ -96,11 +103,15 @@ impl Schedule {
             // Within one module, Terraform orders only what is in the same instance of it.
             let first_hub = |block: &usize| {
                 let hubs = blocks.get(block)?;
-                let is_same_module =
-                    is_repeated(module) && hubs.module.iter().map(|it| &it.0).eq(module.iter().map(|it| &it.0));
+                let is_same_module = is_repeated(module)
+                    && hubs.module.iter().map(|it| &it.0).eq(module.iter().map(|it| &it.0));
                 if is_same_module { hubs.by_instance.get(module).copied() } else { Some(hubs.all) }
             };
-            object.depends_on.iter().filter_map(first_hub).for_each(|first| schedule.depend(index, object, first));
+            object
+                .depends_on
+                .iter()
+                .filter_map(first_hub)
+                .for_each(|first| schedule.depend(index, object, first));
             for first in object.written_after.iter().filter_map(first_hub) {
                 schedule.order(first + Hub::AfterWrites as usize, Step::Write(index).vertex());
             }
@@ -119,7 +130,13 @@ impl Schedule {
     }
 
     /// Puts an object's delete before some writes, or after them if it creates first.
-    fn order_around(&mut self, object: &Object, delete: Vertex, before_writes: Vertex, after_writes: Vertex) {
+    fn order_around(
+        &mut self,
+        object: &Object,
+        delete: Vertex,
+        before_writes: Vertex,
+        after_writes: Vertex,
+    ) {
         if object.creates_first == Truth::Yes {
             self.order(after_writes, delete)
         } else {
@@ -133,7 +150,12 @@ impl Schedule {
         let (delete, write) = (Step::Delete(index).vertex(), Step::Write(index).vertex());
         if object.action.deletes() {
             self.order(hub(Hub::BeforeDeletes), delete);
-            self.order_around(object, delete, hub(Hub::AfterEarlyDeletes), hub(Hub::BeforeLateDeletes));
+            self.order_around(
+                object,
+                delete,
+                hub(Hub::AfterEarlyDeletes),
+                hub(Hub::BeforeLateDeletes),
+            );
         }
         if object.action.writes() {
             self.order(hub(Hub::BeforeWrites), write);
@@ -163,7 +185,10 @@ impl Schedule {
     /// Each step with one that it waits for directly.
     pub fn edges(&self) -> Vec<(Step, Step)> {
         let edges = self.dag.condense(|vertex| vertex < self.steps, |()| true);
-        edges.into_iter().map(|(later, earlier)| (Step::from_vertex(later), Step::from_vertex(earlier))).collect()
+        edges
+            .into_iter()
+            .map(|(later, earlier)| (Step::from_vertex(later), Step::from_vertex(earlier)))
+            .collect()
     }
 }
 

@@ -56,7 +56,9 @@ impl Baseline {
         };
         match serde_json::from_str::<Header>(text).map_err(invalid)?.version {
             VERSION => serde_json::from_str(text).map_err(invalid),
-            other => Err(format!("it is baseline version {other}, and this tfsnag reads version {VERSION}")),
+            other => Err(format!(
+                "it is baseline version {other}, and this tfsnag reads version {VERSION}"
+            )),
         }
     }
 
@@ -77,11 +79,13 @@ impl Baseline {
         base: &Path,
         is_gone: impl Fn(&Path) -> bool,
     ) -> Vec<String> {
-        let found: FxHashSet<&str> = report.findings.iter().map(|it| it.fingerprint.as_str()).collect();
+        let found: FxHashSet<&str> =
+            report.findings.iter().map(|it| it.fingerprint.as_str()).collect();
         let is_stale = |entry: &&Entry| {
             let root = normalize(&base.join(&entry.root));
-            let had_chance = selection.get(&entry.rule).is_some_and(|it| entry.planned || it.runs_on_source())
-                && entry.planned == (report.summary.plans > 0);
+            let had_chance =
+                selection.get(&entry.rule).is_some_and(|it| entry.planned || it.runs_on_source())
+                    && entry.planned == (report.summary.plans > 0);
             !found.contains(entry.fingerprint.as_str())
                 && !report.is_incomplete()
                 && ((had_chance && report.roots.contains(&root)) || is_gone(&root))
@@ -94,7 +98,8 @@ impl Baseline {
             .collect();
         let (known, all) = (self.fingerprints(), report.findings.len());
         report.findings.retain(|finding| !known.contains(finding.fingerprint.as_str()));
-        (report.summary.baselined, report.summary.stale) = (all - report.findings.len(), stale.len());
+        (report.summary.baselined, report.summary.stale) =
+            (all - report.findings.len(), stale.len());
         stale
     }
 }

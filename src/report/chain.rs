@@ -19,14 +19,17 @@ pub(crate) struct Chain {
 
 impl Chain {
     pub fn render(&self, format: DrawingFormat, cwd: &Path) -> String {
-        let names = || std::iter::once(&self.from).chain(self.hops.iter().map(|hop| &hop.to)).cloned();
+        let names =
+            || std::iter::once(&self.from).chain(self.hops.iter().map(|hop| &hop.to)).cloned();
         let drawing = Drawing {
             nodes: names().chain([self.to.clone()]).collect(),
             edges: names().zip(names().skip(1)).collect(),
             ..Drawing::default()
         };
         match format {
-            DrawingFormat::Text => self.lines(cwd).iter().map(|line| printable(line) + "\n").collect(),
+            DrawingFormat::Text => {
+                self.lines(cwd).iter().map(|line| printable(line) + "\n").collect()
+            }
             DrawingFormat::Json => {
                 let step = |hop: &Hop| json!({ "to": hop.to, "location": file_and_line_json(&hop.location, cwd) });
                 to_json(&json!({
@@ -50,15 +53,20 @@ impl Chain {
             None => format!("  -> {}", hop.to),
         };
         match self.ordered {
-            Truth::Yes => [format!("{from} depends on {to}, and is destroyed before it:"), format!("  {from}")]
-                .into_iter()
-                .chain(self.hops.iter().map(step))
-                .collect(),
+            Truth::Yes => [
+                format!("{from} depends on {to}, and is destroyed before it:"),
+                format!("  {from}"),
+            ]
+            .into_iter()
+            .chain(self.hops.iter().map(step))
+            .collect(),
             Truth::Unknown => vec![format!(
                 "No chain of references that could be read orders {from} and {to}. One may pass through what was not \
                  read."
             )],
-            Truth::No => vec![format!("No chain of references orders {from} and {to}: either can be destroyed first.")],
+            Truth::No => vec![format!(
+                "No chain of references orders {from} and {to}: either can be destroyed first."
+            )],
         }
     }
 }

@@ -21,9 +21,15 @@ pub(super) fn github(view: &View) -> String {
         let place = location.as_ref().map(|location| {
             let [(line, column), (end_line, end_column)] = location.bounds();
             // GitHub drops an annotation that has columns and several lines.
-            let columns =
-                if line == end_line { format!(",col={column},endColumn={end_column}") } else { String::new() };
-            format!(",file={},line={line},endLine={end_line}{columns}", property(&view.path(&location.file.path)))
+            let columns = if line == end_line {
+                format!(",col={column},endColumn={end_column}")
+            } else {
+                String::new()
+            };
+            format!(
+                ",file={},line={line},endLine={end_line}{columns}",
+                property(&view.path(&location.file.path))
+            )
         });
         format!(
             "::{level} title={}{}::{}\n",
@@ -33,7 +39,8 @@ pub(super) fn github(view: &View) -> String {
         )
     };
     let findings = view.report.findings.iter().map(|finding| {
-        let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
+        let level =
+            if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
         annotation(level, &finding.rule, &finding.location, &paragraphs(finding).join("\n"))
     });
     failures(view)
@@ -44,19 +51,24 @@ pub(super) fn github(view: &View) -> String {
 
 /// <https://docs.gitlab.com/ci/testing/code_quality/#code-quality-report-format>
 pub(super) fn gitlab(view: &View) -> String {
-    let issue =
-        |name: &str, text: String, fingerprint: &str, severity: &str, path: String, location: &Option<Location>| {
-            let begin = location.as_ref().map_or(1, Location::line);
-            json!({
-                "check_name": name,
-                "description": printable(&text),
-                "fingerprint": fingerprint,
-                "severity": severity,
-                "location": { "path": path, "lines": { "begin": begin } },
-            })
-        };
+    let issue = |name: &str,
+                 text: String,
+                 fingerprint: &str,
+                 severity: &str,
+                 path: String,
+                 location: &Option<Location>| {
+        let begin = location.as_ref().map_or(1, Location::line);
+        json!({
+            "check_name": name,
+            "description": printable(&text),
+            "fingerprint": fingerprint,
+            "severity": severity,
+            "location": { "path": path, "lines": { "begin": begin } },
+        })
+    };
     let gaps = failures(view).map(|gap| {
-        let path = gap.location.as_ref().map_or_else(|| ".".to_owned(), |it| view.path(&it.file.path));
+        let path =
+            gap.location.as_ref().map_or_else(|| ".".to_owned(), |it| view.path(&it.file.path));
         issue(
             gap.kind.name(),
             gap.message.clone(),
@@ -91,14 +103,25 @@ pub(super) fn junit(view: &View) -> String {
         text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
     };
     let case = |class: &str, name: &str, content: String| {
-        format!("    <testcase classname=\"tfsnag.{}\" name=\"{}\">{content}</testcase>\n", escape(class), escape(name))
+        format!(
+            "    <testcase classname=\"tfsnag.{}\" name=\"{}\">{content}</testcase>\n",
+            escape(class),
+            escape(name)
+        )
     };
     let mut cases: Vec<String> = failures(view)
-        .map(|gap| case(gap.kind.name(), &view.describe(gap), format!("<error message=\"{}\"/>", escape(&gap.message))))
+        .map(|gap| {
+            case(
+                gap.kind.name(),
+                &view.describe(gap),
+                format!("<error message=\"{}\"/>", escape(&gap.message)),
+            )
+        })
         .collect();
     let (errors, mut failed) = (cases.len(), 0);
     for finding in &view.report.findings {
-        let text = paragraphs(finding).iter().map(|line| escape(line)).collect::<Vec<_>>().join("\n");
+        let text =
+            paragraphs(finding).iter().map(|line| escape(line)).collect::<Vec<_>>().join("\n");
         let content = if view.fail_on.includes(finding.severity) {
             failed += 1;
             format!(
@@ -116,7 +139,12 @@ pub(super) fn junit(view: &View) -> String {
         ));
     }
     cases.extend(cases.is_empty().then(|| case("check", "no destroy hazard", String::new())));
-    let counts = format!("name=\"tfsnag\" tests=\"{}\" failures=\"{failed}\" errors=\"{errors}\"", cases.len());
+    let counts = format!(
+        "name=\"tfsnag\" tests=\"{}\" failures=\"{failed}\" errors=\"{errors}\"",
+        cases.len()
+    );
     let suite = format!("  <testsuite {counts}>\n{}  </testsuite>\n", cases.concat());
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n{suite}</testsuites>\n")
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n{suite}</testsuites>\n"
+    )
 }

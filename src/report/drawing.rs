@@ -68,7 +68,11 @@ impl Drawing {
         let mut edges = self.edges.iter().peekable();
         let mut text = String::new();
         for node in &self.nodes {
-            text += &format!("{}{}\n", printable(node), if self.blocked.contains(node) { "  (blocked)" } else { "" });
+            text += &format!(
+                "{}{}\n",
+                printable(node),
+                if self.blocked.contains(node) { "  (blocked)" } else { "" }
+            );
             while let Some((_, to)) = edges.next_if(|(from, _)| from == node) {
                 text += &format!("  after {}\n", printable(to));
             }
@@ -77,20 +81,33 @@ impl Drawing {
     }
 
     fn dot(&self) -> String {
-        let quote = |name: &str| format!("\"{}\"", printable(name).replace('\\', "\\\\").replace('"', "\\\""));
+        let quote = |name: &str| {
+            format!("\"{}\"", printable(name).replace('\\', "\\\\").replace('"', "\\\""))
+        };
         let nodes = self.nodes.iter().map(|node| {
-            format!("  {}{};\n", quote(node), if self.blocked.contains(node) { " [color=red, penwidth=3]" } else { "" })
+            format!(
+                "  {}{};\n",
+                quote(node),
+                if self.blocked.contains(node) { " [color=red, penwidth=3]" } else { "" }
+            )
         });
-        let edges = self.edges.iter().map(|(from, to)| format!("  {} -> {};\n", quote(from), quote(to)));
-        format!("digraph {{\n  rankdir=RL;\n  node [shape=box];\n{}}}\n", nodes.chain(edges).collect::<String>())
+        let edges =
+            self.edges.iter().map(|(from, to)| format!("  {} -> {};\n", quote(from), quote(to)));
+        format!(
+            "digraph {{\n  rankdir=RL;\n  node [shape=box];\n{}}}\n",
+            nodes.chain(edges).collect::<String>()
+        )
     }
 
     fn mermaid(&self) -> String {
         let ids: BTreeMap<&String, usize> = self.nodes.iter().zip(0..).collect();
         let nodes = ids.iter().map(|(node, id)| format!("  n{id}[\"{}\"]\n", mermaid_label(node)));
-        let edges = self.edges.iter().map(|(from, to)| format!("  n{} --> n{}\n", ids[from], ids[to]));
-        let styles =
-            self.blocked.iter().map(|node| format!("  style n{} stroke:#d73a49,stroke-width:3px\n", ids[node]));
+        let edges =
+            self.edges.iter().map(|(from, to)| format!("  n{} --> n{}\n", ids[from], ids[to]));
+        let styles = self
+            .blocked
+            .iter()
+            .map(|node| format!("  style n{} stroke:#d73a49,stroke-width:3px\n", ids[node]));
         format!("flowchart RL\n{}", nodes.chain(edges).chain(styles).collect::<String>())
     }
 }
@@ -98,7 +115,11 @@ impl Drawing {
 /// Text for a quoted Mermaid label, in which `#34;` is a character by its number.
 pub(super) fn mermaid_label(text: &str) -> String {
     let escape = |it: char| {
-        if it.is_alphanumeric() || " ._-".contains(it) { it.to_string() } else { format!("#{};", u32::from(it)) }
+        if it.is_alphanumeric() || " ._-".contains(it) {
+            it.to_string()
+        } else {
+            format!("#{};", u32::from(it))
+        }
     };
     printable(text).chars().map(escape).collect()
 }

@@ -102,7 +102,10 @@ fn location(view: &View, location: &source::Location) -> Location {
 
 fn finding<'a>(view: &View, finding: &'a finding::Finding) -> Finding<'a> {
     let place = |it: &Option<source::Location>| it.as_ref().map(|it| location(view, it));
-    let edit = |splice: fix::Splice| Edit { location: location(view, &splice.location), content: splice.text };
+    let edit = |splice: fix::Splice| Edit {
+        location: location(view, &splice.location),
+        content: splice.text,
+    };
     let fix = |fix: fix::Fix| Fix {
         message: fix.title,
         safe: fix.caution.is_none(),
@@ -120,13 +123,21 @@ fn finding<'a>(view: &View, finding: &'a finding::Finding) -> Finding<'a> {
         resources: finding
             .resources
             .iter()
-            .map(|it| Resource { root: view.path(&it.root), address: &it.address, input: it.input.as_deref() })
+            .map(|it| Resource {
+                root: view.path(&it.root),
+                address: &it.address,
+                input: it.input.as_deref(),
+            })
             .collect(),
         location: place(&finding.location),
         related: finding
             .related
             .iter()
-            .map(|it| Related { address: &it.address, message: &it.message, location: place(&it.location) })
+            .map(|it| Related {
+                address: &it.address,
+                message: &it.message,
+                location: place(&it.location),
+            })
             .collect(),
         fix: fix::Fix::of(finding).map(fix),
         live: finding.live.as_ref(),

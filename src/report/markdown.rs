@@ -13,8 +13,10 @@ const RELATED: usize = 8;
 
 pub(super) fn render(view: &View) -> String {
     let summary = summary::lines(&View { all_gaps: false, ..*view });
-    let mut page =
-        format!("## tfsnag\n\n{}\n\n", summary.iter().map(|line| plain(line)).collect::<Vec<_>>().join("  \n"));
+    let mut page = format!(
+        "## tfsnag\n\n{}\n\n",
+        summary.iter().map(|line| plain(line)).collect::<Vec<_>>().join("  \n")
+    );
     for gap in view.report.gaps.iter().filter(|gap| gap.kind.is_failure()).take(RELATED) {
         page += &format!("> **Not checked:** {}\n\n", prose(&view.describe(gap)));
     }
@@ -28,9 +30,17 @@ pub(super) fn render(view: &View) -> String {
         } else if finding.severity > Severity::Note {
             page += &section(view, finding);
         } else {
-            page += if std::mem::replace(&mut has_notes, true) { "" } else { "<details><summary>Notes</summary>\n\n" };
-            page +=
-                &format!("- {} {}: {}\n", code(&finding.rule), code(&view.place_of(finding)), prose(&finding.message));
+            page += if std::mem::replace(&mut has_notes, true) {
+                ""
+            } else {
+                "<details><summary>Notes</summary>\n\n"
+            };
+            page += &format!(
+                "- {} {}: {}\n",
+                code(&finding.rule),
+                code(&view.place_of(finding)),
+                prose(&finding.message)
+            );
         }
     }
     page += if has_notes { "\n</details>\n" } else { "" };
@@ -41,8 +51,12 @@ pub(super) fn render(view: &View) -> String {
 }
 
 fn section(view: &View, finding: &Finding) -> String {
-    let title =
-        format!("### {}: {} in {}", finding.severity.name(), code(&finding.rule), code(&view.place_of(finding)));
+    let title = format!(
+        "### {}: {} in {}",
+        finding.severity.name(),
+        code(&finding.rule),
+        code(&view.place_of(finding))
+    );
     let mut text = format!("{title}\n\n{}.\n\n", prose(&finding.message));
     for related in finding.related.iter().take(RELATED) {
         text += &format!("- {}: {}\n", code(&related.address), prose(&related.message));
@@ -54,11 +68,9 @@ fn section(view: &View, finding: &Finding) -> String {
             "```mermaid\nflowchart LR\n  blocked[\"delete {}\"]\n",
             mermaid_label(&finding.resources[0].address)
         );
-        text.extend(
-            holders.iter().enumerate().map(|(index, it)| {
-                format!("  holder{index}[\"{}\"] -- holds --> blocked\n", mermaid_label(&it.address))
-            }),
-        );
+        text.extend(holders.iter().enumerate().map(|(index, it)| {
+            format!("  holder{index}[\"{}\"] -- holds --> blocked\n", mermaid_label(&it.address))
+        }));
         text += "  style blocked stroke:#d73a49,stroke-width:3px\n```\n\n";
     }
     text + &format!("**What to do:** {}\n\n", prose(&finding.help))
@@ -67,7 +79,9 @@ fn section(view: &View, finding: &Finding) -> String {
 /// A code span that no content can close.
 pub(crate) fn code(text: &str) -> String {
     let text = printable(text);
-    let fence = "`".repeat(text.split(|character| character != '`').map(str::len).max().unwrap_or_default() + 1);
+    let fence = "`".repeat(
+        text.split(|character| character != '`').map(str::len).max().unwrap_or_default() + 1,
+    );
     let padding = if fence.len() > 1 { " " } else { "" };
     format!("{fence}{padding}{text}{padding}{fence}")
 }

@@ -101,19 +101,24 @@ impl View<'_> {
     }
 
     fn place_of(&self, finding: &Finding) -> String {
-        finding.location.as_ref().map_or_else(|| self.file_of(finding), |location| self.place(location))
+        finding
+            .location
+            .as_ref()
+            .map_or_else(|| self.file_of(finding), |location| self.place(location))
     }
 
     fn describe(&self, gap: &Gap) -> String {
-        gap.location
-            .as_ref()
-            .map_or_else(|| gap.message.clone(), |location| format!("{}: {}", self.place(location), gap.message))
+        gap.location.as_ref().map_or_else(
+            || gap.message.clone(),
+            |location| format!("{}: {}", self.place(location), gap.message),
+        )
     }
 }
 
 /// A finding for the formats that have a single text for it.
 pub(crate) fn paragraphs(finding: &Finding) -> Vec<String> {
-    let related = finding.related.iter().take(10).map(|it| format!("{}: {}", it.address, it.message));
+    let related =
+        finding.related.iter().take(10).map(|it| format!("{}: {}", it.address, it.message));
     [finding.message.clone()]
         .into_iter()
         .chain(related)
@@ -128,7 +133,11 @@ pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
     let is_unsafe = |character: char| character != '\n' && crate::words::is_unprintable(character);
     let mut safe = String::with_capacity(text.len() + 1);
     for character in text.chars() {
-        if is_unsafe(character) { safe += &format!("\\u{:04x}", u32::from(character)) } else { safe.push(character) }
+        if is_unsafe(character) {
+            safe += &format!("\\u{:04x}", u32::from(character))
+        } else {
+            safe.push(character)
+        }
     }
     safe + "\n"
 }
@@ -139,5 +148,7 @@ pub(crate) fn file_and_line(location: &Location, cwd: &Path) -> String {
 }
 
 fn file_and_line_json(location: &Option<Location>, cwd: &Path) -> Option<serde_json::Value> {
-    location.as_ref().map(|it| serde_json::json!({ "path": relative(&it.file.path, cwd), "line": it.line() }))
+    location
+        .as_ref()
+        .map(|it| serde_json::json!({ "path": relative(&it.file.path, cwd), "line": it.line() }))
 }

@@ -11,12 +11,15 @@ use crate::rules::Rule;
 use crate::source::Location;
 use crate::words::printable;
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+const IN_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub(super) fn render(view: &View) -> String {
     let rules: Vec<&Rule> = view.selection.enabled().map(|it| &it.rule).collect();
-    let results: Vec<Value> = view.report.findings.iter().map(|finding| result(view, &rules, finding)).collect();
-    let notifications: Vec<Value> = view.report.gaps.iter().map(|gap| notification(view, gap)).collect();
+    let results: Vec<Value> =
+        view.report.findings.iter().map(|finding| result(view, &rules, finding)).collect();
+    let notifications: Vec<Value> =
+        view.report.gaps.iter().map(|gap| notification(view, gap)).collect();
     to_json(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -69,7 +72,8 @@ fn logical(address: &str) -> Value {
 }
 
 fn notification(view: &View, gap: &Gap) -> Value {
-    let location = gap.location.as_ref().map(|it| json!({ "physicalLocation": physical(view, it) }));
+    let location =
+        gap.location.as_ref().map(|it| json!({ "physicalLocation": physical(view, it) }));
     json!({
         "descriptor": { "id": gap.kind.name() },
         "level": if gap.kind.is_failure() { "error" } else { "warning" },
@@ -79,7 +83,8 @@ fn notification(view: &View, gap: &Gap) -> Value {
 }
 
 fn result(view: &View, rules: &[&Rule], finding: &Finding) -> Value {
-    let addresses: std::collections::BTreeSet<&str> = finding.resources.iter().map(|it| it.address.as_str()).collect();
+    let addresses: std::collections::BTreeSet<&str> =
+        finding.resources.iter().map(|it| it.address.as_str()).collect();
     let in_plan = || json!({ "artifactLocation": artifact(&view.file_of(finding)), "region": { "startLine": 1 } });
     let related = finding.related.iter().enumerate().map(|(id, it)| {
         let mut related =
@@ -108,13 +113,13 @@ fn result(view: &View, rules: &[&Rule], finding: &Finding) -> Value {
 fn fix(view: &View, fix: &Fix) -> Value {
     let mut splices: Vec<_> = fix.splices.iter().collect();
     splices.sort_by_key(|it| std::cmp::Reverse(it.location.key()));
-    let replacement =
-        |it: &&Splice| json!({ "deletedRegion": region(&it.location), "insertedContent": { "text": it.text } });
-    let changes = splices.chunk_by(|a, b| a.location.file.path == b.location.file.path).map(|in_file| {
-        json!({
-            "artifactLocation": artifact(&view.path(&in_file[0].location.file.path)),
-            "replacements": in_file.iter().map(replacement).collect::<Vec<_>>(),
-        })
-    });
+    let replacement = |it: &&Splice| json!({ "deletedRegion": region(&it.location), "insertedContent": { "text": it.text } });
+    let changes =
+        splices.chunk_by(|a, b| a.location.file.path == b.location.file.path).map(|in_file| {
+            json!({
+                "artifactLocation": artifact(&view.path(&in_file[0].location.file.path)),
+                "replacements": in_file.iter().map(replacement).collect::<Vec<_>>(),
+            })
+        });
     json!({ "description": message(&fix.description()), "artifactChanges": changes.collect::<Vec<_>>() })
 }

@@ -49,7 +49,8 @@ impl Mark<'_> {
 
     pub fn fits(&self) -> bool {
         let (file, (from, to)) = (&self.location.file, self.window());
-        !file.text.is_empty() && (from..to).all(|line| file.line_start(line + 1) - file.line_start(line) <= WIDEST)
+        !file.text.is_empty()
+            && (from..to).all(|line| file.line_start(line + 1) - file.line_start(line) <= WIDEST)
     }
 }
 
@@ -58,8 +59,9 @@ impl Excerpts {
     pub fn new(marks: &[Mark]) -> Self {
         let mut sorted: Vec<(usize, &Mark)> = marks.iter().enumerate().collect();
         sorted.sort_by_key(|(_, mark)| mark.location.key());
-        let mut runs: Vec<_> =
-            sorted.chunk_by(|(_, a), (_, b)| a.name == b.name && b.window().0 <= a.window().1).collect();
+        let mut runs: Vec<_> = sorted
+            .chunk_by(|(_, a), (_, b)| a.name == b.name && b.window().0 <= a.window().1)
+            .collect();
         runs.sort_by_key(|run| run.iter().map(|(rank, _)| *rank).min());
         let mut excerpts = Self::default();
         runs.into_iter().for_each(|run| excerpts.add(run));
@@ -68,12 +70,16 @@ impl Excerpts {
 
     fn add(&mut self, run: &[(usize, &Mark)]) {
         let (first, file) = (run[0].1, &run[0].1.location.file);
-        let (from, to) = (first.window().0, run.iter().map(|(_, mark)| mark.window().1).max().unwrap_or_default());
+        let (from, to) = (
+            first.window().0,
+            run.iter().map(|(_, mark)| mark.window().1).max().unwrap_or_default(),
+        );
         let (start, origin) = (file.line_start(from), self.text.len());
         // Offsets must stay as they are, so each byte of what is taken out becomes a mark.
         let mut characters = file.text[start..file.line_start(to)].chars().peekable();
         while let Some(character) = characters.next() {
-            let is_layout = matches!(character, '\n' | '\t') || (character == '\r' && characters.peek() == Some(&'\n'));
+            let is_layout = matches!(character, '\n' | '\t')
+                || (character == '\r' && characters.peek() == Some(&'\n'));
             if is_unprintable(character) && !is_layout {
                 self.text += &"?".repeat(character.len_utf8())
             } else {
@@ -82,15 +88,23 @@ impl Excerpts {
         }
         for (rank, mark) in run {
             let span = mark.location.span.range();
-            let end = span.end.min(file.text[..file.line_start(mark.lines().1 + 1)].trim_end().len()).max(span.start);
-            let (label, place) = (Some(printable(&mark.label)), (origin + span.start - start, end - span.start));
+            let end = span
+                .end
+                .min(file.text[..file.line_start(mark.lines().1 + 1)].trim_end().len())
+                .max(span.start);
+            let (label, place) =
+                (Some(printable(&mark.label)), (origin + span.start - start, end - span.start));
             self.labels.push(if *rank == 0 {
                 LabeledSpan::new_primary_with_span(label, place)
             } else {
                 LabeledSpan::new_with_span(label, place)
             });
         }
-        self.pieces.push(Piece { name: printable(&first.name), range: origin..self.text.len(), first_line: from });
+        self.pieces.push(Piece {
+            name: printable(&first.name),
+            range: origin..self.text.len(),
+            first_line: from,
+        });
         self.text.push('\n');
     }
 }
@@ -103,8 +117,9 @@ impl SourceCode for Excerpts {
         after: usize,
     ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
         // Miette tries to join neighbouring labels, and keeps them apart when that fails.
-        let is_around =
-            |piece: &&Piece| piece.range.start <= span.offset() && span.offset() + span.len() <= piece.range.end;
+        let is_around = |piece: &&Piece| {
+            piece.range.start <= span.offset() && span.offset() + span.len() <= piece.range.end
+        };
         let piece = self.pieces.iter().find(is_around).ok_or(MietteError::OutOfBounds)?;
         let within = self.text[piece.range.clone()].read_span(
             &(span.offset() - piece.range.start, span.len()).into(),

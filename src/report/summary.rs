@@ -14,7 +14,10 @@ pub(super) fn lines(view: &View) -> Vec<String> {
     let counted = |number, noun| (number, count(number, noun));
 
     let of = |severity: Severity| {
-        counted(report.findings.iter().filter(|it| it.severity == severity).count(), severity.name())
+        counted(
+            report.findings.iter().filter(|it| it.severity == severity).count(),
+            severity.name(),
+        )
     };
     let found = match nonzero(&[Severity::Error, Severity::Warning, Severity::Note].map(of)) {
         found if !found.is_empty() => format!("Found {}", found.join(", ")),
@@ -26,7 +29,8 @@ pub(super) fn lines(view: &View) -> Vec<String> {
         counted(summary.files, "file"),
         counted(summary.roots.min(summary.files), "root"),
     ]);
-    let inputs = if inputs.is_empty() { String::new() } else { format!(" ({})", inputs.join(", ")) };
+    let inputs =
+        if inputs.is_empty() { String::new() } else { format!(" ({})", inputs.join(", ")) };
     let mut lines = vec![format!("{found} in {}{inputs}.", count(summary.resources, "resource"))];
 
     let fixable = report.findings.iter().filter(|it| summary.plans == 0 && !it.remedies.is_empty());
@@ -46,7 +50,12 @@ pub(super) fn lines(view: &View) -> Vec<String> {
     lines.extend((!hidden.is_empty()).then(|| format!("Hidden: {}.", hidden.join(", "))));
 
     if view.all_gaps {
-        lines.extend(report.gaps.iter().map(|gap| format!("gap[{}] {}", gap.kind.name(), view.describe(gap))));
+        lines.extend(
+            report
+                .gaps
+                .iter()
+                .map(|gap| format!("gap[{}] {}", gap.kind.name(), view.describe(gap))),
+        );
     } else if let [only] = &report.gaps[..] {
         lines.push(format!("Not seen: {}.", view.describe(only)));
     } else if !report.gaps.is_empty() {

@@ -41,8 +41,12 @@ pub(crate) fn failures(view: &View) -> String {
                 .map(|name| name.to_string_lossy())
                 .is_some_and(|name| is_configuration(&name) || is_variables(&name))
         };
-        let mark = gap.location.iter().filter(is_terraform).map(|location| mark(view, location, "here"));
-        match mark.filter(|mark| gap.kind == GapKind::SyntaxError && mark.fits()).collect::<Vec<_>>() {
+        let mark =
+            gap.location.iter().filter(is_terraform).map(|location| mark(view, location, "here"));
+        match mark
+            .filter(|mark| gap.kind == GapKind::SyntaxError && mark.fits())
+            .collect::<Vec<_>>()
+        {
             marks if marks.is_empty() => format!("error: {}\n", printable(&view.describe(gap))),
             marks => draw(view, Severity::Error, gap.kind.name(), &gap.message, &marks, &[]) + "\n",
         }
@@ -69,36 +73,62 @@ fn mark<'a>(view: &View, location: &'a Location, label: &str) -> Mark<'a> {
 }
 
 fn in_full(view: &View, finding: &Finding) -> String {
-    let mut marks: Vec<Mark> =
-        finding.location.iter().map(|location| mark(view, location, &finding.label)).filter(Mark::fits).collect();
+    let mut marks: Vec<Mark> = finding
+        .location
+        .iter()
+        .map(|location| mark(view, location, &finding.label))
+        .filter(Mark::fits)
+        .collect();
     let mut notes = vec![finding.help.clone()];
     for related in finding.related.iter().take(RELATED) {
-        let is_shown =
-            |it: &Mark| marks.iter().any(|known| known.location.key() == it.location.key() && known.label == it.label);
-        match related.location.as_ref().map(|location| mark(view, location, &related.message)).filter(Mark::fits) {
+        let is_shown = |it: &Mark| {
+            marks
+                .iter()
+                .any(|known| known.location.key() == it.location.key() && known.label == it.label)
+        };
+        match related
+            .location
+            .as_ref()
+            .map(|location| mark(view, location, &related.message))
+            .filter(Mark::fits)
+        {
             Some(mark) if is_shown(&mark) => {}
             Some(mark) => marks.push(mark),
             None => notes.push(format!("- {}: {}", related.address, related.message)),
         }
     }
-    notes.extend(
-        (finding.related.len() > RELATED)
-            .then(|| format!("- and {} more; --format json lists them", finding.related.len() - RELATED)),
-    );
-    let mut origins: Vec<String> =
-        finding.resources.iter().map(|it| it.input.clone().unwrap_or_else(|| view.path(&it.root))).collect();
+    notes.extend((finding.related.len() > RELATED).then(|| {
+        format!("- and {} more; --format json lists them", finding.related.len() - RELATED)
+    }));
+    let mut origins: Vec<String> = finding
+        .resources
+        .iter()
+        .map(|it| it.input.clone().unwrap_or_else(|| view.path(&it.root)))
+        .collect();
     origins.dedup();
-    let is_in_its_root =
-        finding.location.as_ref().is_some_and(|it| it.file.path.parent() == Some(&finding.resources[0].root));
+    let is_in_its_root = finding
+        .location
+        .as_ref()
+        .is_some_and(|it| it.file.path.parent() == Some(&finding.resources[0].root));
     if marks.is_empty() && finding.location.is_some() {
         notes.push(format!("At {}.", view.place_of(finding)));
-    } else if view.report.summary.plans > 1 || origins.len() > 1 || (view.report.summary.roots > 1 && !is_in_its_root) {
+    } else if view.report.summary.plans > 1
+        || origins.len() > 1
+        || (view.report.summary.roots > 1 && !is_in_its_root)
+    {
         notes.push(format!("Found in {}.", few(origins)));
     }
     draw(view, finding.severity, &finding.rule, &finding.message, &marks, &notes)
 }
 
-fn draw(view: &View, severity: Severity, name: &str, message: &str, marks: &[Mark], notes: &[String]) -> String {
+fn draw(
+    view: &View,
+    severity: Severity,
+    name: &str,
+    message: &str,
+    marks: &[Mark],
+    notes: &[String],
+) -> String {
     let help = notes
         .iter()
         .filter(|note| !note.is_empty())
@@ -118,7 +148,10 @@ fn draw(view: &View, severity: Severity, name: &str, message: &str, marks: &[Mar
         GraphicalTheme::unicode_nocolor()
     };
     // An address that is split at a hyphen can no longer be copied.
-    let handler = GraphicalReportHandler::new_themed(theme).with_width(WIDTH).with_links(false).with_break_words(false);
+    let handler = GraphicalReportHandler::new_themed(theme)
+        .with_width(WIDTH)
+        .with_links(false)
+        .with_break_words(false);
     let handler = handler
         .with_word_separator(textwrap::WordSeparator::AsciiSpace)
         .with_word_splitter(textwrap::WordSplitter::NoHyphenation);
@@ -151,7 +184,11 @@ impl Diagnostic for Shown {
     }
 
     fn severity(&self) -> Option<miette::Severity> {
-        Some(if self.severity == Severity::Error { miette::Severity::Error } else { miette::Severity::Warning })
+        Some(if self.severity == Severity::Error {
+            miette::Severity::Error
+        } else {
+            miette::Severity::Warning
+        })
     }
 
     fn help<'a>(&'a self) -> Option<Box<dyn Display + 'a>> {

@@ -43,7 +43,8 @@ impl Explanation<'_> {
                 "problems": it.problems,
             })
         };
-        let [targets, next] = [self.answers, self.next].map(|answers| answers.iter().map(target).collect::<Vec<_>>());
+        let [targets, next] =
+            [self.answers, self.next].map(|answers| answers.iter().map(target).collect::<Vec<_>>());
         to_json(&json!({ "schema_version": SCHEMA_VERSION, "targets": targets, "next": next }))
     }
 
@@ -69,10 +70,12 @@ impl Explanation<'_> {
     }
 
     fn details(&self, answer: &Answer) -> Vec<String> {
-        let mut lines: Vec<String> = answer.problems.iter().map(|problem| format!("  problem: {problem}")).collect();
+        let mut lines: Vec<String> =
+            answer.problems.iter().map(|problem| format!("  problem: {problem}")).collect();
         // A balancer has an interface in each zone, and one explanation serves them all.
         for same in answer.blockers.chunk_by(|a, b| {
-            (&a.what, &a.reason, &a.commands, &a.address) == (&b.what, &b.reason, &b.commands, &b.address)
+            (&a.what, &a.reason, &a.commands, &a.address)
+                == (&b.what, &b.reason, &b.commands, &b.address)
         }) {
             let blocker = &same[0];
             lines.push(String::new());
@@ -82,12 +85,15 @@ impl Explanation<'_> {
                 blocker.what,
                 blocker.service
             ));
-            let place =
-                blocker.location.as_ref().map(|it| format!(", {}", file_and_line(it, self.cwd))).unwrap_or_default();
-            let address = blocker
-                .address
+            let place = blocker
+                .location
                 .as_ref()
-                .map_or_else(|| "not in this state".to_owned(), |address| format!("{address}{place}"));
+                .map(|it| format!(", {}", file_and_line(it, self.cwd)))
+                .unwrap_or_default();
+            let address = blocker.address.as_ref().map_or_else(
+                || "not in this state".to_owned(),
+                |address| format!("{address}{place}"),
+            );
             lines.extend(self.has_state.then(|| format!("    terraform: {address}")));
             let verdict = match blocker.verdict {
                 Verdict::Act => "act",

@@ -10,8 +10,13 @@ use crate::model::{Basis, InstanceId, Model, Truth};
 const ACTION: &str = "elasticloadbalancing:DeleteLoadBalancer";
 
 pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let having =
-        |name| model.with_trait(name).into_iter().map(|(instance, _, basis)| (instance, basis)).collect::<Vec<_>>();
+    let having = |name| {
+        model
+            .with_trait(name)
+            .into_iter()
+            .map(|(instance, _, basis)| (instance, basis))
+            .collect::<Vec<_>>()
+    };
     let controllers = having("load-balancer-controller");
     if controllers.is_empty() {
         return Vec::new();
@@ -19,10 +24,14 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let (nodes, identities) = (having("runs-pods"), having("controller-identity"));
     let settings = controllers.iter().cloned().chain(identities.iter().cloned());
     let paths = |instance| {
-        ["settings", "more_settings"].into_iter().filter_map(move |meaning| model.entry(instance).path(meaning))
+        ["settings", "more_settings"]
+            .into_iter()
+            .filter_map(move |meaning| model.entry(instance).path(meaning))
     };
     let roles: Vec<_> = settings
-        .flat_map(|(instance, _)| paths(instance).flat_map(move |path| model.mentioned_roles(instance, path)))
+        .flat_map(|(instance, _)| {
+            paths(instance).flat_map(move |path| model.mentioned_roles(instance, path))
+        })
         .collect();
     let report = |(maker, basis): (InstanceId, Basis)| {
         let is_controller = controllers.iter().any(|(controller, _)| *controller == maker);
@@ -31,12 +40,18 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
             .find_map(|(_, controller)| basis.and(controller))
             .filter(|_| model.goes(maker) && !is_controller)?;
         let mut needed =
-            [any_of(model, maker, &present, &controllers), any_of(model, maker, &present, &nodes)].concat();
+            [any_of(model, maker, &present, &controllers), any_of(model, maker, &present, &nodes)]
+                .concat();
         for role in &roles {
-            let grants: Vec<_> =
-                model.grants_to(maker, role.target).iter().map(|grant| (grant, model.covers(grant, ACTION))).collect();
-            let exposed =
-                present.and(&role.basis).map(|basis| model.exposed(maker, &basis, &grants)).unwrap_or_default();
+            let grants: Vec<_> = model
+                .grants_to(maker, role.target)
+                .iter()
+                .map(|grant| (grant, model.covers(grant, ACTION)))
+                .collect();
+            let exposed = present
+                .and(&role.basis)
+                .map(|basis| model.exposed(maker, &basis, &grants))
+                .unwrap_or_default();
             needed.extend(exposed.into_iter().map(|(grant, basis)| (grant.owner, basis)));
         }
         // Credentials are cached for a while, so losing what issues them is no finding alone.

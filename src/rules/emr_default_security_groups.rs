@@ -15,7 +15,10 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
         let left_to_emr = |path: &str| {
             let is_unmanaged = || {
                 model.value(cluster, path).is_known()
-                    && model.links(cluster, path, kind::SECURITY_GROUP, false).iter().all(|it| it.managed().is_none())
+                    && model
+                        .links(cluster, path, kind::SECURITY_GROUP, false)
+                        .iter()
+                        .all(|it| it.managed().is_none())
             };
             if model.has_real_ids() && is_unmanaged() {
                 Some(Default::default())
@@ -23,12 +26,17 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
                 model.lacks_value(cluster, path)
             }
         };
-        let unset: Vec<_> = slots.filter_map(|slot| Some((slot, left_to_emr(&slot.path)?))).collect();
+        let unset: Vec<_> =
+            slots.filter_map(|slot| Some((slot, left_to_emr(&slot.path)?))).collect();
         let Some((first, absent)) = unset.first() else { continue };
-        for (vpc, basis) in model.vpcs(cluster, &subnets).into_iter().filter(|(vpc, _)| model.goes(*vpc)) {
+        for (vpc, basis) in
+            model.vpcs(cluster, &subnets).into_iter().filter(|(vpc, _)| model.goes(*vpc))
+        {
             let Some(basis) = basis.and(absent) else { continue };
-            let arguments: Vec<String> =
-                unset.iter().filter_map(|(slot, _)| Some(format!("`{}`", slot.path.rsplit('.').next()?))).collect();
+            let arguments: Vec<String> = unset
+                .iter()
+                .filter_map(|(slot, _)| Some(format!("`{}`", slot.path.rsplit('.').next()?)))
+                .collect();
             let message = format!(
                 "the delete of {} will hang: EMR makes its own security groups there for {}, and leaves them",
                 model.name(vpc),
@@ -46,7 +54,8 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
             };
             let draft = Draft::new(
                 rule.severity,
-                Mention::new(cluster, "no group of this configuration is given").at(first.path.as_str()),
+                Mention::new(cluster, "no group of this configuration is given")
+                    .at(first.path.as_str()),
                 message,
                 basis,
             );

@@ -27,14 +27,19 @@ pub(super) fn check(_: &Rule, model: &Model) -> Vec<Draft> {
         }
         let mut lacking = Vec::new();
         for (slot, link) in &slots {
-            let keeps_rules = link.managed().and_then(|group| Some((group, model.has_trait(group, "keeps-rules")?.1)));
-            lacking.extend(keeps_rules.and_then(|(group, basis)| Some((group, slot, link.basis.and(&basis)?))));
+            let keeps_rules = link
+                .managed()
+                .and_then(|group| Some((group, model.has_trait(group, "keeps-rules")?.1)));
+            lacking.extend(
+                keeps_rules.and_then(|(group, basis)| Some((group, slot, link.basis.and(&basis)?))),
+            );
         }
         for (group, slot, basis) in lacking.iter().filter(|(group, ..)| model.goes(*group)) {
             let is_cycle = lacking.iter().any(|(other, other_slot, other_basis)| {
                 other != group && other_slot.path != slot.path && basis.and(other_basis).is_some()
             });
-            let (severity, outcome) = if is_cycle { (Severity::Error, "will") } else { (Severity::Warning, "can") };
+            let (severity, outcome) =
+                if is_cycle { (Severity::Error, "will") } else { (Severity::Warning, "can") };
             let flag = model.entry(*group).path("revoke").unwrap_or_default();
             let (name, role) = (model.name(*group), slot.label.as_deref().unwrap_or_default());
             let message = format!(
@@ -47,10 +52,16 @@ pub(super) fn check(_: &Rule, model: &Model) -> Vec<Draft> {
                 message,
                 basis.clone(),
             );
-            let draft = draft
-                .related([Mention::new(cluster, format!("EMR manages it as the {role} group")).at(slot.path.as_str())]);
-            drafts
-                .push(draft.triggered(model.is_doomed(*group), severity).cure(model.flag_cure(*group, flag, CAUTION)));
+            let draft = draft.related([Mention::new(
+                cluster,
+                format!("EMR manages it as the {role} group"),
+            )
+            .at(slot.path.as_str())]);
+            drafts.push(
+                draft
+                    .triggered(model.is_doomed(*group), severity)
+                    .cure(model.flag_cure(*group, flag, CAUTION)),
+            );
         }
     }
     drafts

@@ -6,5 +6,9 @@ use crate::finding::Draft;
 use crate::model::Model;
 
 pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    if model.is_real() { in_use::blocked_deletes(rule, model) } else { in_use::replacements(rule, model) }
+    if model.is_real() {
+        in_use::blocked_deletes(rule, model)
+    } else {
+        in_use::replacements(rule, model)
+    }
 }

@@ -12,9 +12,12 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = Vec::new();
     for distribution in model.instances(|entry| entry.has_link("replicates")) {
         for (entry, link) in model.linked(distribution, "replicates") {
-            let Some(function) = link.managed().filter(|&function| model.goes(function)) else { continue };
-            let Some(basis) =
-                model.has_trait(function, "waits-out-no-replicas").and_then(|(_, basis)| basis.and(&link.basis))
+            let Some(function) = link.managed().filter(|&function| model.goes(function)) else {
+                continue;
+            };
+            let Some(basis) = model
+                .has_trait(function, "waits-out-no-replicas")
+                .and_then(|(_, basis)| basis.and(&link.basis))
             else {
                 continue;
             };
@@ -29,8 +32,11 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
                 message,
                 basis,
             );
-            let draft = draft.related([Mention::new(distribution, "replicates it").at(entry.path.as_str())]);
-            drafts.push(draft.triggered(model.is_doomed(function), Severity::Error).cure(CURE.to_owned()));
+            let draft = draft
+                .related([Mention::new(distribution, "replicates it").at(entry.path.as_str())]);
+            drafts.push(
+                draft.triggered(model.is_doomed(function), Severity::Error).cure(CURE.to_owned()),
+            );
         }
     }
     drafts

@@ -8,8 +8,10 @@ use crate::model::{Basis, InstanceId, Model, kind};
 
 pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut gateways = Held::default();
-    for gateway in
-        model.instances(|entry| entry.has_link("attaches")).into_iter().filter(|&gateway| model.goes(gateway))
+    for gateway in model
+        .instances(|entry| entry.has_link("attaches"))
+        .into_iter()
+        .filter(|&gateway| model.goes(gateway))
     {
         model
             .linked_here(gateway, "attaches")
@@ -32,14 +34,18 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
         let (name, gateway) = (model.name(holder), list(model, needed.iter().map(|it| it.0)));
         // The detach is retried, so a holder that goes too only delays it.
         let is_fatal = !model.goes(holder)
-            || needed.iter().any(|(gateway, _)| model.is_doomed(*gateway) && model.goes_before(*gateway, holder));
+            || needed.iter().any(|(gateway, _)| {
+                model.is_doomed(*gateway) && model.goes_before(*gateway, holder)
+            });
         let message = match is_fatal {
             true => format!(
                 "{gateway} is detached while {name} keeps a public address, so the detach retries for 20 minutes, \
                  then fails"
             ),
             false => {
-                format!("{name} has a public address and does not depend on {gateway}, whose detach has to wait for it")
+                format!(
+                    "{name} has a public address and does not depend on {gateway}, whose detach has to wait for it"
+                )
             }
         };
         let mut draft = must_outlive::draft(
@@ -53,16 +59,19 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
         draft.severity = if is_fatal { Severity::Error } else { rule.severity };
         Some(draft)
     };
-    model.instances(|entry| entry.has_trait("public-address")).into_iter().filter_map(report).collect()
+    model
+        .instances(|entry| entry.has_trait("public-address"))
+        .into_iter()
+        .filter_map(report)
+        .collect()
 }
 
 fn public_address(model: &Model, holder: InstanceId, subnets: &Held) -> Option<Basis> {
     let by_subnet = || {
         let (_, allowed) = model.has_trait(holder, "public-by-subnet")?;
-        subnets
-            .get(&holder)?
-            .iter()
-            .find_map(|(subnet, basis)| model.has_trait(*subnet, "gives-public-addresses")?.1.and(basis)?.and(&allowed))
+        subnets.get(&holder)?.iter().find_map(|(subnet, basis)| {
+            model.has_trait(*subnet, "gives-public-addresses")?.1.and(basis)?.and(&allowed)
+        })
     };
     model.has_trait(holder, "public-address").map(|(_, basis)| basis).or_else(by_subnet)
 }

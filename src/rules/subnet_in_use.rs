@@ -11,9 +11,12 @@ pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = in_use::blocked_deletes(rule, model);
     if !model.is_real() {
         let holdings = model.holdings(kind::SUBNET);
-        let by_services = holdings.iter().filter(|it| model.entry(it.holder).holder != Holder::Resident);
+        let by_services =
+            holdings.iter().filter(|it| model.entry(it.holder).holder != Holder::Resident);
         drafts.extend(
-            in_use::by_target(by_services).into_iter().filter_map(|(subnet, holdings)| held(model, subnet, holdings)),
+            in_use::by_target(by_services)
+                .into_iter()
+                .filter_map(|(subnet, holdings)| held(model, subnet, holdings)),
         );
     }
     drafts
@@ -23,7 +26,8 @@ fn held(model: &Model, subnet: InstanceId, mut holdings: Vec<&Holding>) -> Optio
     if holdings.iter().any(|it| it.basis.confidence() > Confidence::Possible) {
         holdings.retain(|it| it.basis.confidence() > Confidence::Possible);
     }
-    let stuck: Vec<&Holding> = holdings.iter().copied().filter(|it| never_leaves(model, it).is_some()).collect();
+    let stuck: Vec<&Holding> =
+        holdings.iter().copied().filter(|it| never_leaves(model, it).is_some()).collect();
     let name = model.address(subnet).block();
     let (severity, message, cure) = if stuck.is_empty() {
         let holders = list(model, holdings.iter().map(|it| it.holder));
@@ -36,25 +40,35 @@ fn held(model: &Model, subnet: InstanceId, mut holdings: Vec<&Holding>) -> Optio
             one goes. Then remove a subnet in two applies.";
         (
             Severity::Warning,
-            format!("removing or replacing {name} would hang: Terraform would not move {holders} out of it"),
+            format!(
+                "removing or replacing {name} would hang: Terraform would not move {holders} out of it"
+            ),
             cure,
         )
     };
-    let basis = surest(if stuck.is_empty() { &holdings } else { &stuck }.iter().map(|it| &it.basis))?;
-    let mention = |it: &&Holding| Mention::new(it.holder, outcome(model, it)).at(it.hold.path.as_str());
-    let draft =
-        Draft::new(severity, Mention::new(subnet, "cannot be deleted while it holds an interface"), message, basis);
+    let basis =
+        surest(if stuck.is_empty() { &holdings } else { &stuck }.iter().map(|it| &it.basis))?;
+    let mention =
+        |it: &&Holding| Mention::new(it.holder, outcome(model, it)).at(it.hold.path.as_str());
+    let draft = Draft::new(
+        severity,
+        Mention::new(subnet, "cannot be deleted while it holds an interface"),
+        message,
+        basis,
+    );
     Some(draft.related(holdings.iter().map(mention)).cure(cure.to_owned()))
 }
 
 /// Why the holder would not even be planned to leave a subnet that goes.
 fn never_leaves(model: &Model, holding: &Holding) -> Option<String> {
-    let carrier_ignores = holding.through.is_some_and(|(carrier, hold)| model.ignores_changes(carrier, &hold.path));
+    let carrier_ignores =
+        holding.through.is_some_and(|(carrier, hold)| model.ignores_changes(carrier, &hold.path));
     match holding.via {
         _ if model.entry(holding.holder).holder == Holder::Transient => None,
         Via::Lookup(data) => Some(format!("gets it from {}", model.name(data))),
         _ if carrier_ignores
-            || (holding.through.is_none() && model.ignores_changes(holding.holder, &holding.hold.path)) =>
+            || (holding.through.is_none()
+                && model.ignores_changes(holding.holder, &holding.hold.path)) =>
         {
             Some("ignores changes to its subnets".into())
         }
@@ -82,7 +96,9 @@ fn outcome(model: &Model, holding: &Holding) -> String {
         _ if model.creates_first(holding.target) => {
             format!("is updated before the delete, because of `create_before_destroy`{release}")
         }
-        (None, OnChange::InPlace) => format!("is updated only after the delete, so the delete hangs{release}"),
+        (None, OnChange::InPlace) => {
+            format!("is updated only after the delete, so the delete hangs{release}")
+        }
         (None, OnChange::Either) => {
             format!("is replaced, or else updated only after the delete, which then hangs{release}")
         }

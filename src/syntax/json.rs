@@ -60,8 +60,17 @@ struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     fn file(&mut self, dialect: Dialect) -> Result<Body> {
         let raw = serde_json::from_str(self.text).map_err(|error| {
-            let line: usize = self.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            SyntaxError::new(format!("invalid JSON: {error}"), self.text, line + error.column().saturating_sub(1))
+            let line: usize = self
+                .text
+                .split_inclusive('\n')
+                .take(error.line().saturating_sub(1))
+                .map(str::len)
+                .sum();
+            SyntaxError::new(
+                format!("invalid JSON: {error}"),
+                self.text,
+                line + error.column().saturating_sub(1),
+            )
         })?;
         let root = self.node(raw, 0)?;
         let mut body = Body::default();
@@ -97,13 +106,17 @@ impl<'a> Lowering<'a> {
     }
 
     fn decode<T: Deserialize<'a>>(&self, raw: &'a RawValue) -> Result<T> {
-        serde_json::from_str(raw.get()).map_err(|_| self.error("invalid JSON value", self.span(raw)))
+        serde_json::from_str(raw.get())
+            .map_err(|_| self.error("invalid JSON value", self.span(raw)))
     }
 
     fn node(&self, raw: &'a RawValue, depth: usize) -> Result<Node> {
         let span = self.span(raw);
         if depth > limits::NESTING {
-            return Err(self.error(&format!("nested deeper than the limit of {} levels", limits::NESTING), span));
+            return Err(self.error(
+                &format!("nested deeper than the limit of {} levels", limits::NESTING),
+                span,
+            ));
         }
         let value = match raw.get().as_bytes().first() {
             Some(b'{') => {
@@ -114,7 +127,13 @@ impl<'a> Lowering<'a> {
                         node: self.node(value, depth + 1)?,
                     })
                 };
-                Json::Object(self.decode::<Pairs>(raw)?.0.into_iter().map(property).collect::<Result<_>>()?)
+                Json::Object(
+                    self.decode::<Pairs>(raw)?
+                        .0
+                        .into_iter()
+                        .map(property)
+                        .collect::<Result<_>>()?,
+                )
             }
             Some(b'[') => {
                 let items = self.decode::<Vec<&RawValue>>(raw)?.into_iter();
@@ -150,14 +169,18 @@ impl<'a> Lowering<'a> {
         into: &mut Body,
     ) -> Result<()> {
         if labels.len() < wanted {
-            for property in self.properties(&at.node)?.into_iter().filter(|property| property.name != "//") {
+            for property in
+                self.properties(&at.node)?.into_iter().filter(|property| property.name != "//")
+            {
                 labels.push(property.name.as_str().into());
                 self.blocks(kind, labels, wanted, property, into)?;
                 labels.pop();
             }
             return Ok(());
         }
-        for node in at.node.items().iter().filter(|node| !matches!(node.value, Json::Scalar(Expr::Null))) {
+        for node in
+            at.node.items().iter().filter(|node| !matches!(node.value, Json::Scalar(Expr::Null)))
+        {
             let body = self.body(kind, node)?;
             let span = Span { start: at.name_span.start, end: node.span.end };
             into.blocks.push(Arc::new(Block {
@@ -176,8 +199,9 @@ impl<'a> Lowering<'a> {
         for property in self.properties(node)? {
             let name = property.name.as_str();
             let generated = || {
-                (!matches!(kind, "locals" | "variable" | "module" | "output") && property.node.holds_dynamic())
-                    .then_some(0)
+                (!matches!(kind, "locals" | "variable" | "module" | "output")
+                    && property.node.holds_dynamic())
+                .then_some(0)
             };
             if name == "//" {
                 self.comment(&property.node);
@@ -207,11 +231,14 @@ impl<'a> Lowering<'a> {
         match &node.value {
             Json::Scalar(expr) => expr.clone(),
             Json::String(text) => self.string(text, node.span, strings),
-            Json::Array(items) => Expr::Tuple(items.iter().map(|item| self.expression(item, strings)).collect()),
+            Json::Array(items) => {
+                Expr::Tuple(items.iter().map(|item| self.expression(item, strings)).collect())
+            }
             Json::Object(properties) => {
                 let keys = if strings == Strings::Templates { strings } else { Strings::Text };
-                let entry =
-                    |it: &Property| (self.string(&it.name, it.name_span, keys), self.expression(&it.node, strings));
+                let entry = |it: &Property| {
+                    (self.string(&it.name, it.name_span, keys), self.expression(&it.node, strings))
+                };
                 Expr::Object(properties.iter().map(entry).collect())
             }
         }
@@ -245,11 +272,14 @@ impl Node {
     }
 
     fn holds_dynamic(&self) -> bool {
-        let is_dynamic =
-            |it: &Property| it.name == "dynamic" && matches!(it.node.value, Json::Object(_) | Json::Array(_));
+        let is_dynamic = |it: &Property| {
+            it.name == "dynamic" && matches!(it.node.value, Json::Object(_) | Json::Array(_))
+        };
         match &self.value {
             Json::Array(items) => items.iter().any(Node::holds_dynamic),
-            Json::Object(properties) => properties.iter().any(|it| is_dynamic(it) || it.node.holds_dynamic()),
+            Json::Object(properties) => {
+                properties.iter().any(|it| is_dynamic(it) || it.node.holds_dynamic())
+            }
             _ => false,
         }
     }

@@ -47,14 +47,21 @@ pub(crate) fn parse(text: &str, dialect: Dialect) -> Parsed {
     }
     // After a comment, such a file would be all comment, and so seem clean.
     if let Some(offset) = text.trim_end().find('\r').filter(|_| !text.trim_end().contains('\n')) {
-        let message =
-            "lines end in a bare carriage return, which Terraform does not take for a line end; use LF or CRLF";
-        return Parsed { error: Some(SyntaxError::new(message, text, offset)), ..Parsed::default() };
+        let message = "lines end in a bare carriage return, which Terraform does not take for a line end; use LF or CRLF";
+        return Parsed {
+            error: Some(SyntaxError::new(message, text, offset)),
+            ..Parsed::default()
+        };
     }
     match native::Reader::new(text).body() {
         Ok(body) => {
-            let comments = if text.contains(suppression::MARKER) { comments(text) } else { Vec::new() };
-            Parsed { body, suppressions: Suppression::read_all(text, comments), ..Parsed::default() }
+            let comments =
+                if text.contains(suppression::MARKER) { comments(text) } else { Vec::new() };
+            Parsed {
+                body,
+                suppressions: Suppression::read_all(text, comments),
+                ..Parsed::default()
+            }
         }
         Err(error) if text.len() > limits::SALVAGE_BYTES => {
             let message = format!(
@@ -85,7 +92,10 @@ impl SyntaxError {
     fn new(message: impl Into<String>, text: &str, offset: usize) -> Self {
         let start = text.floor_char_boundary(offset);
         let next = text[start..].chars().next().filter(|c| !c.is_control());
-        Self { message: message.into(), span: Span::new(start..start + next.map_or(0, char::len_utf8)) }
+        Self {
+            message: message.into(),
+            span: Span::new(start..start + next.map_or(0, char::len_utf8)),
+        }
     }
 }
 

@@ -45,10 +45,15 @@ impl<'a> Reader<'a> {
 
     pub fn body(mut self) -> Result<Body, SyntaxError> {
         if let Some(offset) = crowded_object(self.text) {
-            return Err(SyntaxError::new("this very large object could not be read", self.text, offset));
+            return Err(SyntaxError::new(
+                "this very large object could not be read",
+                self.text,
+                offset,
+            ));
         }
-        let body = parser::parse_body(self.text)
-            .map_err(|error| SyntaxError::new(error.message(), self.text, error.location().offset()))?;
+        let body = parser::parse_body(self.text).map_err(|error| {
+            SyntaxError::new(error.message(), self.text, error.location().offset())
+        })?;
         let body = self.lower_body(&body);
         self.misread.map_or(Ok(body), Err)
     }
@@ -76,7 +81,10 @@ impl<'a> Reader<'a> {
 
     fn span(&self, range: Option<Range<usize>>) -> Span {
         let range = range.unwrap_or_default();
-        Span::new(range.start.saturating_add_signed(self.shift)..range.end.saturating_add_signed(self.shift))
+        Span::new(
+            range.start.saturating_add_signed(self.shift)
+                ..range.end.saturating_add_signed(self.shift),
+        )
     }
 
     fn lower_body(&mut self, body: &structure::Body) -> Body {
@@ -88,7 +96,10 @@ impl<'a> Reader<'a> {
                     lowered.attributes.push(Attribute {
                         name: attribute.key.as_str().into(),
                         expr: self.lower(&attribute.value),
-                        span: Span { start: self.span(attribute.key.span()).start, end: value_span.end },
+                        span: Span {
+                            start: self.span(attribute.key.span()).start,
+                            end: value_span.end,
+                        },
                         value_span,
                     });
                 }
@@ -116,13 +127,22 @@ impl<'a> Reader<'a> {
         match expr {
             Expression::Null(_) => Expr::Null,
             Expression::Bool(value) => Expr::Bool(*value.value()),
-            Expression::Number(number) => number.as_f64().map_or(Expr::Unread([].into()), Expr::Number),
+            Expression::Number(number) => {
+                number.as_f64().map_or(Expr::Unread([].into()), Expr::Number)
+            }
             Expression::String(text) => Expr::String(text.as_str().into()),
-            Expression::Array(items) => Expr::Tuple(items.iter().map(|item| self.lower(item)).collect()),
+            Expression::Array(items) => {
+                Expr::Tuple(items.iter().map(|item| self.lower(item)).collect())
+            }
             Expression::Object(object) => Expr::Object(
-                object.iter().map(|(key, value)| (self.lower_key(key), self.lower(value.expr()))).collect(),
+                object
+                    .iter()
+                    .map(|(key, value)| (self.lower_key(key), self.lower(value.expr())))
+                    .collect(),
             ),
-            Expression::StringTemplate(template) => self.lower_template(template.iter(), Quoting::Quoted),
+            Expression::StringTemplate(template) => {
+                self.lower_template(template.iter(), Quoting::Quoted)
+            }
             Expression::HeredocTemplate(heredoc) => {
                 self.guard_heredoc(heredoc, expr.span().unwrap_or_default());
                 self.lower_template(heredoc.template.iter(), Quoting::Lines)
@@ -131,11 +151,12 @@ impl<'a> Reader<'a> {
             Expression::Variable(name) => {
                 self.hole(name.span()).unwrap_or_else(|| Expr::Variable(name.as_str().into()))
             }
-            Expression::Conditional(it) => {
-                Expr::Conditional(Box::new([&it.cond_expr, &it.true_expr, &it.false_expr].map(|part| self.lower(part))))
-            }
+            Expression::Conditional(it) => Expr::Conditional(Box::new(
+                [&it.cond_expr, &it.true_expr, &it.false_expr].map(|part| self.lower(part)),
+            )),
             Expression::FuncCall(call) => {
-                let path = call.name.namespace.iter().chain([&call.name.name]).map(|part| part.as_str());
+                let path =
+                    call.name.namespace.iter().chain([&call.name.name]).map(|part| part.as_str());
                 Expr::Call(Box::new(Call {
                     name: compact_str::CompactStringExt::join_compact(path, "::"),
                     arguments: call.args.iter().map(|argument| self.lower(argument)).collect(),
@@ -143,10 +164,13 @@ impl<'a> Reader<'a> {
                 }))
             }
             Expression::Traversal(traversal) => self.lower_traversal(traversal, expr.span()),
-            Expression::UnaryOp(it) => Expr::Unary(*it.operator.value(), Box::new(self.lower(&it.expr))),
-            Expression::BinaryOp(it) => {
-                Expr::Binary(*it.operator.value(), Box::new([self.lower(&it.lhs_expr), self.lower(&it.rhs_expr)]))
+            Expression::UnaryOp(it) => {
+                Expr::Unary(*it.operator.value(), Box::new(self.lower(&it.expr)))
             }
+            Expression::BinaryOp(it) => Expr::Binary(
+                *it.operator.value(),
+                Box::new([self.lower(&it.lhs_expr), self.lower(&it.rhs_expr)]),
+            ),
             Expression::ForExpr(it) => Expr::For(Box::new(For {
                 key_name: it.intro.key_var.as_ref().map(|name| name.as_str().into()),
                 value_name: it.intro.value_var.as_str().into(),
@@ -170,15 +194,25 @@ impl<'a> Reader<'a> {
     /// The parser does not see the end of an empty heredoc, and reads on to the next marker.
     fn guard_heredoc(&mut self, heredoc: &HeredocTemplate, range: Range<usize>) {
         let mut lines = self.text.get(range.clone()).unwrap_or_default().lines().skip(1);
-        if lines.next().map(str::trim) == Some(heredoc.delimiter.as_str()) && lines.next().is_some() {
-            self.misread = Some(SyntaxError::new("cannot tell where this heredoc ends", self.text, range.start));
+        if lines.next().map(str::trim) == Some(heredoc.delimiter.as_str()) && lines.next().is_some()
+        {
+            self.misread = Some(SyntaxError::new(
+                "cannot tell where this heredoc ends",
+                self.text,
+                range.start,
+            ));
         }
     }
 
-    fn lower_traversal(&mut self, traversal: &hcl::edit::expr::Traversal, range: Option<Range<usize>>) -> Expr {
+    fn lower_traversal(
+        &mut self,
+        traversal: &hcl::edit::expr::Traversal,
+        range: Option<Range<usize>>,
+    ) -> Expr {
         // The parser takes `1.e3` for the attribute `e3` of 1.
         if traversal.expr.is_number()
-            && let Some(Ok(number)) = range.clone().and_then(|range| self.text.get(range)).map(str::parse)
+            && let Some(Ok(number)) =
+                range.clone().and_then(|range| self.text.get(range)).map(str::parse)
         {
             return Expr::Number(number);
         }
@@ -189,14 +223,20 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    fn lower_steps(&mut self, mut operators: &[Decorated<TraversalOperator>], depth: usize) -> Box<[Step]> {
+    fn lower_steps(
+        &mut self,
+        mut operators: &[Decorated<TraversalOperator>],
+        depth: usize,
+    ) -> Box<[Step]> {
         let mut steps = Vec::with_capacity(operators.len());
         while let Some((operator, rest)) = operators.split_first() {
             operators = rest;
             steps.push(match operator.value() {
                 TraversalOperator::GetAttr(name) => Step::Attribute(name.as_str().into()),
                 TraversalOperator::Index(key) => Step::Index(self.lower(key)),
-                TraversalOperator::LegacyIndex(index) => Step::Index(Expr::Number(*index.value() as f64)),
+                TraversalOperator::LegacyIndex(index) => {
+                    Step::Index(Expr::Number(*index.value() as f64))
+                }
                 _ if depth == limits::NESTING => Step::Index(Expr::Unread([].into())),
                 splat => {
                     // `[*]` takes in all that follows; `.*` only names and legacy indexes.
@@ -216,7 +256,11 @@ impl<'a> Reader<'a> {
         steps.into()
     }
 
-    fn lower_template<'e>(&mut self, elements: impl Iterator<Item = &'e Element>, quoting: Quoting) -> Expr {
+    fn lower_template<'e>(
+        &mut self,
+        elements: impl Iterator<Item = &'e Element>,
+        quoting: Quoting,
+    ) -> Expr {
         let elements: Vec<&Element> = elements.collect();
         match elements.as_slice() {
             [Element::Interpolation(only)] => self.lower(&only.expr),
@@ -225,13 +269,23 @@ impl<'a> Reader<'a> {
     }
 
     /// `strip_first` and `strip_last` are the `~` markers on the directives around these elements.
-    fn lower_parts(&mut self, elements: &[&Element], quoting: Quoting, strip_first: bool, strip_last: bool) -> Expr {
+    fn lower_parts(
+        &mut self,
+        elements: &[&Element],
+        quoting: Quoting,
+        strip_first: bool,
+        strip_last: bool,
+    ) -> Expr {
         let mut parts = Vec::with_capacity(elements.len());
         for (index, element) in elements.iter().enumerate() {
             parts.push(match element {
                 Element::Literal(text) => {
-                    let start = index.checked_sub(1).map_or(strip_first, |at| markers(elements[at]).1.strip_end());
-                    let end = elements.get(index + 1).map_or(strip_last, |next| markers(next).0.strip_start());
+                    let start = index
+                        .checked_sub(1)
+                        .map_or(strip_first, |at| markers(elements[at]).1.strip_end());
+                    let end = elements
+                        .get(index + 1)
+                        .map_or(strip_last, |next| markers(next).0.strip_start());
                     Expr::String(literal(text, quoting, start, end))
                 }
                 Element::Interpolation(interpolation) => self.lower(&interpolation.expr),
@@ -247,8 +301,16 @@ impl<'a> Reader<'a> {
 
     fn lower_directive(&mut self, directive: &Directive, quoting: Quoting) -> Expr {
         let quoting = if quoting == Quoting::Lines { quoting } else { Quoting::QuotedDirective };
-        let body = |reader: &mut Self, template: &hcl::edit::template::Template, open: Strip, close: Strip| {
-            reader.lower_parts(&template.iter().collect::<Vec<_>>(), quoting, open.strip_end(), close.strip_start())
+        let body = |reader: &mut Self,
+                    template: &hcl::edit::template::Template,
+                    open: Strip,
+                    close: Strip| {
+            reader.lower_parts(
+                &template.iter().collect::<Vec<_>>(),
+                quoting,
+                open.strip_end(),
+                close.strip_start(),
+            )
         };
         match directive {
             Directive::If(it) => {

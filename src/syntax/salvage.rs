@@ -16,19 +16,25 @@ use crate::source::{Name, Span};
 const DEPTH: usize = 16;
 
 pub(super) fn parse(text: &str) -> Parsed {
-    let mut salvage = Salvage { text, masked: text.to_owned(), holes: Holes::default(), unread: Vec::new() };
+    let mut salvage =
+        Salvage { text, masked: text.to_owned(), holes: Holes::default(), unread: Vec::new() };
     let tree = tree(text);
     let root = tree.as_ref().map(Tree::root_node);
-    let find = |kind| root.map(|root| outermost(root, |node| node.kind() == kind)).unwrap_or_default();
-    let comments: Vec<Span> = find("comment").iter().map(|node| Span::new(node.byte_range())).collect();
+    let find =
+        |kind| root.map(|root| outermost(root, |node| node.kind() == kind)).unwrap_or_default();
+    let comments: Vec<Span> =
+        find("comment").iter().map(|node| Span::new(node.byte_range())).collect();
     comments.iter().for_each(|comment| salvage.blank(comment.range()));
     // The parser reads an empty heredoc alone, but not with another after it.
-    for heredoc in
-        find("heredoc_template").into_iter().filter(|it| it.end_position().row == it.start_position().row + 1)
+    for heredoc in find("heredoc_template")
+        .into_iter()
+        .filter(|it| it.end_position().row == it.start_position().row + 1)
     {
         salvage.punch(heredoc, 0);
     }
-    for value in find("attribute").into_iter().filter_map(|attribute| child(attribute, "expression")) {
+    for value in
+        find("attribute").into_iter().filter_map(|attribute| child(attribute, "expression"))
+    {
         if salvage.accepted(value).is_none() {
             salvage.punch(value, 0);
         }
@@ -37,13 +43,22 @@ pub(super) fn parse(text: &str) -> Parsed {
         Ok(body) => (body, None),
         Err(error) => {
             let mut whole = Body::default();
-            for block in find("block").into_iter().filter(|block| block.start_position().column == 0) {
-                whole.blocks.extend(salvage.reader(block.byte_range()).body().unwrap_or_default().blocks);
+            for block in
+                find("block").into_iter().filter(|block| block.start_position().column == 0)
+            {
+                whole
+                    .blocks
+                    .extend(salvage.reader(block.byte_range()).body().unwrap_or_default().blocks);
             }
             (whole, Some(super::SyntaxError::new(error.message, text, error.span.start as usize)))
         }
     };
-    Parsed { body, error, unread: salvage.unread, suppressions: Suppression::read_all(text, comments) }
+    Parsed {
+        body,
+        error,
+        unread: salvage.unread,
+        suppressions: Suppression::read_all(text, comments),
+    }
 }
 
 /// The real comments, as opposed to lookalikes in strings and heredocs.
@@ -96,7 +111,11 @@ struct Salvage<'a> {
 
 impl Salvage<'_> {
     fn reader(&self, range: Range<usize>) -> Reader<'_> {
-        Reader::at(self.masked.get(range.clone()).unwrap_or_default(), range.start, Some(&self.holes))
+        Reader::at(
+            self.masked.get(range.clone()).unwrap_or_default(),
+            range.start,
+            Some(&self.holes),
+        )
     }
 
     fn text(&self, node: Node) -> &str {
@@ -131,13 +150,17 @@ impl Salvage<'_> {
         }
         // A missing token has no width, so going down would lose sight of it.
         let is_valid = !node.has_error();
-        while let Some(only) = node.named_child(0).filter(|only| only.byte_range() == node.byte_range()) {
+        while let Some(only) =
+            node.named_child(0).filter(|only| only.byte_range() == node.byte_range())
+        {
             node = only;
         }
         if depth < DEPTH {
             match node.kind() {
                 "object" => return self.object(node, depth + 1),
-                "for_tuple_expr" | "for_object_expr" => return self.for_expression(node, depth + 1),
+                "for_tuple_expr" | "for_object_expr" => {
+                    return self.for_expression(node, depth + 1);
+                }
                 "heredoc_template" => return self.heredoc(node, depth + 1),
                 _ => self.punch_pieces(node, depth + 1),
             }
@@ -149,10 +172,14 @@ impl Salvage<'_> {
     }
 
     fn punch_pieces(&mut self, node: Node, depth: usize) {
-        let in_template = |kind| matches!(kind, "template_interpolation" | "template_for_start" | "template_if_intro");
-        let is_piece = |kind| matches!(kind, "object" | "for_expr" | "heredoc_template") || in_template(kind);
+        let in_template = |kind| {
+            matches!(kind, "template_interpolation" | "template_for_start" | "template_if_intro")
+        };
+        let is_piece =
+            |kind| matches!(kind, "object" | "for_expr" | "heredoc_template") || in_template(kind);
         for piece in outermost(node, |node| is_piece(node.kind())) {
-            let piece = if in_template(piece.kind()) { child(piece, "expression") } else { Some(piece) };
+            let piece =
+                if in_template(piece.kind()) { child(piece, "expression") } else { Some(piece) };
             if let Some(piece) = piece {
                 self.punch(piece, depth);
             }
@@ -167,16 +194,21 @@ impl Salvage<'_> {
     fn object(&mut self, node: Node, depth: usize) -> Option<Expr> {
         let elements = children(node, "object_elem");
         let is_separated = |pair: &[Node]| {
-            self.text.get(pair[0].end_byte()..pair[1].start_byte()).is_some_and(|gap| gap.contains([',', '\n']))
+            self.text
+                .get(pair[0].end_byte()..pair[1].start_byte())
+                .is_some_and(|gap| gap.contains([',', '\n']))
         };
         if !Self::is_well_formed(node) || !elements.windows(2).all(is_separated) {
             return None;
         }
         let mut entries = Vec::with_capacity(elements.len());
         for element in elements {
-            let key = element.child_by_field_name("key").filter(|_| Self::is_well_formed(element))?;
+            let key =
+                element.child_by_field_name("key").filter(|_| Self::is_well_formed(element))?;
             let key = match self.read(key, depth)? {
-                Expr::Variable(name) if self.text(key) == name => Expr::String(name.as_str().into()),
+                Expr::Variable(name) if self.text(key) == name => {
+                    Expr::String(name.as_str().into())
+                }
                 other => other,
             };
             entries.push((key, self.read(element.child_by_field_name("val")?, depth)?));
@@ -185,12 +217,14 @@ impl Salvage<'_> {
     }
 
     fn for_expression(&mut self, node: Node, depth: usize) -> Option<Expr> {
-        let intro =
-            child(node, "for_intro").filter(|intro| Self::is_well_formed(node) && Self::is_well_formed(*intro))?;
-        let mut names: Vec<Name> = children(intro, "identifier").iter().map(|name| self.text(*name).into()).collect();
+        let intro = child(node, "for_intro")
+            .filter(|intro| Self::is_well_formed(node) && Self::is_well_formed(*intro))?;
+        let mut names: Vec<Name> =
+            children(intro, "identifier").iter().map(|name| self.text(*name).into()).collect();
         let collection = self.read(child(intro, "expression")?, depth)?;
         let results = children(node, "expression").into_iter();
-        let mut results = results.map(|result| self.read(result, depth)).collect::<Option<Vec<_>>>()?;
+        let mut results =
+            results.map(|result| self.read(result, depth)).collect::<Option<Vec<_>>>()?;
         let condition = match child(node, "for_cond") {
             Some(condition) => Some(self.read(child(condition, "expression")?, depth)?),
             None => None,
@@ -209,7 +243,8 @@ impl Salvage<'_> {
     fn heredoc(&mut self, node: Node, depth: usize) -> Option<Expr> {
         let text = self.text(node);
         let dedent = text.starts_with("<<-");
-        let content = node.start_byte() + text.find('\n')? + 1..node.start_byte() + text.rfind('\n')? + 1;
+        let content =
+            node.start_byte() + text.find('\n')? + 1..node.start_byte() + text.rfind('\n')? + 1;
         // Tree-sitter skips what looks like a comment at the start of a line of the content.
         let lookalikes = children(node, "comment").into_iter().map(|comment| comment.byte_range());
         for range in lookalikes {
@@ -223,10 +258,15 @@ impl Salvage<'_> {
     fn references(&mut self, node: Node) -> Expr {
         self.unread.push(Span::new(node.byte_range()));
         let intros = outermost(node, |node| node.kind() == "for_intro");
-        let bound: Vec<&str> =
-            intros.iter().flat_map(|intro| children(*intro, "identifier")).map(|name| self.text(name)).collect();
+        let bound: Vec<&str> = intros
+            .iter()
+            .flat_map(|intro| children(*intro, "identifier"))
+            .map(|name| self.text(name))
+            .collect();
         let mut references: Vec<(Name, Vec<Step>, Span)> = Vec::new();
-        for token in outermost(node, |node| matches!(node.kind(), "variable_expr" | "get_attr" | "legacy_index")) {
+        for token in outermost(node, |node| {
+            matches!(node.kind(), "variable_expr" | "get_attr" | "legacy_index")
+        }) {
             let span = Span::new(token.byte_range());
             let text = self.text(token).trim_start_matches('.').trim();
             match (token.kind(), references.last_mut()) {
@@ -242,10 +282,15 @@ impl Salvage<'_> {
                 _ => {}
             }
         }
-        let free =
-            references.into_iter().filter(|(name, steps, _)| !steps.is_empty() && !bound.contains(&name.as_str()));
+        let free = references
+            .into_iter()
+            .filter(|(name, steps, _)| !steps.is_empty() && !bound.contains(&name.as_str()));
         let traversal = |(name, steps, span): (Name, Vec<Step>, Span)| {
-            Expr::Traversal(Box::new(Traversal { base: Expr::Variable(name), steps: steps.into(), span }))
+            Expr::Traversal(Box::new(Traversal {
+                base: Expr::Variable(name),
+                steps: steps.into(),
+                span,
+            }))
         };
         Expr::Unread(free.map(traversal).collect())
     }

@@ -18,9 +18,11 @@ impl Suppression {
 
     pub(super) fn read(text: &str, span: Span) -> Option<Self> {
         let comment = text.get(span.range())?.trim_end();
-        let content = comment.trim_start_matches(['#', '/', '*', '"']).trim_end_matches(['*', '/', '"']);
+        let content =
+            comment.trim_start_matches(['#', '/', '*', '"']).trim_end_matches(['*', '/', '"']);
         let rest = content.trim_start().strip_prefix(MARKER)?;
-        let (whole_file, rest) = rest.strip_prefix("-file").map_or((false, rest), |rest| (true, rest));
+        let (whole_file, rest) =
+            rest.strip_prefix("-file").map_or((false, rest), |rest| (true, rest));
         if !rest.is_empty() && !rest.starts_with(char::is_whitespace) {
             return None;
         }

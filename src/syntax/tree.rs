@@ -150,10 +150,17 @@ impl Expr {
     }
 
     /// Calls `visit` with each traversal that starts at a name which no `for` has bound.
-    pub fn free_traversals<'a>(&'a self, bound: &mut Vec<&'a str>, visit: &mut impl FnMut(&'a str, &'a Traversal)) {
+    pub fn free_traversals<'a>(
+        &'a self,
+        bound: &mut Vec<&'a str>,
+        visit: &mut impl FnMut(&'a str, &'a Traversal),
+    ) {
         match self {
             Expr::Null | Expr::Bool(_) | Expr::Number(_) | Expr::String(_) | Expr::Variable(_) => {}
-            Expr::Template(items) | Expr::Tuple(items) | Expr::Unread(items) | Expr::MadeOf(items) => {
+            Expr::Template(items)
+            | Expr::Tuple(items)
+            | Expr::Unread(items)
+            | Expr::MadeOf(items) => {
                 items.iter().for_each(|item| item.free_traversals(bound, visit));
             }
             Expr::Object(entries) => {
@@ -164,15 +171,23 @@ impl Expr {
             }
             Expr::Traversal(traversal) => {
                 match &traversal.base {
-                    Expr::Variable(name) if !bound.contains(&name.as_str()) => visit(name, traversal),
+                    Expr::Variable(name) if !bound.contains(&name.as_str()) => {
+                        visit(name, traversal)
+                    }
                     base => base.free_traversals(bound, visit),
                 }
                 Step::free_traversals(&traversal.steps, bound, visit);
             }
-            Expr::Call(call) => call.arguments.iter().for_each(|item| item.free_traversals(bound, visit)),
+            Expr::Call(call) => {
+                call.arguments.iter().for_each(|item| item.free_traversals(bound, visit))
+            }
             Expr::Unary(_, operand) => operand.free_traversals(bound, visit),
-            Expr::Binary(_, operands) => operands.iter().for_each(|item| item.free_traversals(bound, visit)),
-            Expr::Conditional(parts) => parts.iter().for_each(|item| item.free_traversals(bound, visit)),
+            Expr::Binary(_, operands) => {
+                operands.iter().for_each(|item| item.free_traversals(bound, visit))
+            }
+            Expr::Conditional(parts) => {
+                parts.iter().for_each(|item| item.free_traversals(bound, visit))
+            }
             Expr::For(each) | Expr::Repeat(each) => {
                 each.collection.free_traversals(bound, visit);
                 let outer = bound.len();

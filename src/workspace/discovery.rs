@@ -15,7 +15,8 @@ use crate::files::normalize;
 use crate::gap::{Gap, GapKind};
 
 /// Directories that hold copies of other people's modules, or none.
-const SKIPPED: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".external_modules", "node_modules"];
+const SKIPPED: [&str; 5] =
+    [".git", ".terraform", ".terragrunt-cache", ".external_modules", "node_modules"];
 
 pub(crate) struct Discovery<'a> {
     pub project: &'a Project,
@@ -32,7 +33,11 @@ impl Discovery<'_> {
         // Outside a repository, a `.gitignore` further up belongs to something else.
         let is_in_repository = self.project.base.join(".git").exists();
         let mut walk = WalkBuilder::new(top);
-        walk.hidden(false).ignore(false).git_global(false).require_git(is_in_repository).parents(is_in_repository);
+        walk.hidden(false)
+            .ignore(false)
+            .git_global(false)
+            .require_git(is_in_repository)
+            .parents(is_in_repository);
         let (sender, receiver) = mpsc::channel();
         walk.threads(rayon::current_num_threads().min(4)).build_parallel().run(|| {
             Box::new(|entry| {
@@ -40,12 +45,17 @@ impl Discovery<'_> {
                     Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
                         let is_skipped = SKIPPED.iter().any(|name| entry.file_name() == *name)
                             || (settings.excludes(entry.path()) && !settings.excludes(top));
-                        return if is_skipped && entry.depth() > 0 { WalkState::Skip } else { WalkState::Continue };
+                        return if is_skipped && entry.depth() > 0 {
+                            WalkState::Skip
+                        } else {
+                            WalkState::Continue
+                        };
                     }
-                    Ok(entry) => is_configuration(&entry.file_name().to_string_lossy()).then(|| Ok(entry.into_path())),
-                    Err(error) => {
-                        error.is_io().then(|| Err(Gap::new(GapKind::UnreadableInput, format!("cannot list {error}"))))
-                    }
+                    Ok(entry) => is_configuration(&entry.file_name().to_string_lossy())
+                        .then(|| Ok(entry.into_path())),
+                    Err(error) => error.is_io().then(|| {
+                        Err(Gap::new(GapKind::UnreadableInput, format!("cannot list {error}")))
+                    }),
                 };
                 found.into_iter().for_each(|found| drop(sender.send(found)));
                 WalkState::Continue
@@ -72,7 +82,10 @@ impl Discovery<'_> {
     }
 
     pub fn is_module(&self, dir: &Path) -> bool {
-        self.loader.files().list(dir).is_ok_and(|entries| entries.iter().any(|entry| is_configuration(&entry.name)))
+        self.loader
+            .files()
+            .list(dir)
+            .is_ok_and(|entries| entries.iter().any(|entry| is_configuration(&entry.name)))
     }
 
     /// The module that a file belongs to. A variables file or a template may lie below it, and a
@@ -98,7 +111,9 @@ impl Discovery<'_> {
         let files = self.files_under(&self.project.base).0;
         let calls: Vec<_> = files.par_iter().flat_map_iter(|file| self.calls_in(file)).collect();
         let mut callers = Callers::default();
-        calls.into_iter().for_each(|(callee, caller)| _ = callers.entry(callee).or_default().insert(caller));
+        calls
+            .into_iter()
+            .for_each(|(callee, caller)| _ = callers.entry(callee).or_default().insert(caller));
         callers
     }
 
@@ -107,11 +122,17 @@ impl Discovery<'_> {
         let (files, dir) = (self.loader.files(), file.parent().unwrap_or(file));
         let text = files.read(file).unwrap_or_default();
         let quoted = text.match_indices("source").filter_map(|(at, word)| {
-            let value = text[at + word.len()..].trim_start_matches(['"', ' ', '\t']).strip_prefix(['=', ':'])?;
+            let value = text[at + word.len()..]
+                .trim_start_matches(['"', ' ', '\t'])
+                .strip_prefix(['=', ':'])?;
             value.trim_start().strip_prefix('"')?.split('"').next()
         });
-        let paths = quoted.filter(|source| is_local_source(source)).map(|source| dir.join(source.replace('\\', "/")));
-        paths.map(|path| (files.resolve(&path).unwrap_or_else(|_| normalize(&path)), dir.to_owned())).collect()
+        let paths = quoted
+            .filter(|source| is_local_source(source))
+            .map(|source| dir.join(source.replace('\\', "/")));
+        paths
+            .map(|path| (files.resolve(&path).unwrap_or_else(|_| normalize(&path)), dir.to_owned()))
+            .collect()
     }
 
     /// The given modules that exist, and all that call them, directly or not.
@@ -122,7 +143,10 @@ impl Discovery<'_> {
             // The scan also sees calls that are commented out.
             let really_calls = |caller: &&PathBuf| {
                 !dir.exists()
-                    || self.loader.module(caller).is_ok_and(|it| self.loader.local_callees(&it).contains(&dir))
+                    || self
+                        .loader
+                        .module(caller)
+                        .is_ok_and(|it| self.loader.local_callees(&it).contains(&dir))
             };
             pending.extend(
                 callers
@@ -144,7 +168,14 @@ impl Discovery<'_> {
 pub(crate) fn deleted_files(cwd: &Path) -> Result<Vec<PathBuf>, String> {
     let range = ["PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF"].map(|name| std::env::var(name).ok());
     let mut git = Command::new("git");
-    git.current_dir(cwd).args(["diff", "--name-only", "--relative", "--no-renames", "--diff-filter=D", "-z"]);
+    git.current_dir(cwd).args([
+        "diff",
+        "--name-only",
+        "--relative",
+        "--no-renames",
+        "--diff-filter=D",
+        "-z",
+    ]);
     match range {
         [Some(from), Some(to)] => git.arg("--end-of-options").arg(format!("{from}...{to}")),
         _ => git.arg("--cached"),
@@ -156,5 +187,8 @@ pub(crate) fn deleted_files(cwd: &Path) -> Result<Vec<PathBuf>, String> {
             String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default()
         ));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(|path| cwd.join(path)).collect())
+    Ok(String::from_utf8_lossy(&output.stdout)
+        .split_terminator('\0')
+        .map(|path| cwd.join(path))
+        .collect())
 }

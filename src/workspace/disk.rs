@@ -26,7 +26,8 @@ impl Files for Disk {
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        Ok(decode(&read_within(File::open(path)?, metadata.len(), limits::FILE_BYTES)?).into_owned())
+        Ok(decode(&read_within(File::open(path)?, metadata.len(), limits::FILE_BYTES)?)
+            .into_owned())
     }
 
     fn list(&self, dir: &Path) -> io::Result<Vec<Entry>> {
@@ -38,13 +39,16 @@ impl Files for Disk {
             let path = if kind.is_symlink() { self.resolve(&path).unwrap_or(path) } else { path };
             let is_dir = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
             if !is_dir {
-                entries.push(Entry { name: entry.file_name().to_string_lossy().into_owned(), path });
+                entries
+                    .push(Entry { name: entry.file_name().to_string_lossy().into_owned(), path });
             }
         }
-        for path in self.overlay.keys().filter(|path| path.parent() == Some(dir) && !path.exists()) {
-            entries.extend(
-                path.file_name().map(|name| Entry { name: name.to_string_lossy().into_owned(), path: path.clone() }),
-            );
+        for path in self.overlay.keys().filter(|path| path.parent() == Some(dir) && !path.exists())
+        {
+            entries.extend(path.file_name().map(|name| Entry {
+                name: name.to_string_lossy().into_owned(),
+                path: path.clone(),
+            }));
         }
         Ok(entries)
     }
@@ -93,7 +97,9 @@ pub(crate) fn read_input(path: &Path) -> io::Result<Vec<u8>> {
 /// Writes a whole file or none of it, through symbolic links and with its permissions kept.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    let Some(metadata) = existing.filter(fs::Metadata::is_file) else { return fs::write(path, bytes) };
+    let Some(metadata) = existing.filter(fs::Metadata::is_file) else {
+        return fs::write(path, bytes);
+    };
     if metadata.permissions().readonly() {
         return Err(io::Error::other("it is read-only"));
     }
@@ -106,7 +112,11 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     {
         use std::os::unix::fs::MetadataExt;
         // Only root may give a file away, and only root needs to.
-        let _ = std::os::unix::fs::fchown(temporary.as_file(), Some(metadata.uid()), Some(metadata.gid()));
+        let _ = std::os::unix::fs::fchown(
+            temporary.as_file(),
+            Some(metadata.uid()),
+            Some(metadata.gid()),
+        );
     }
     temporary.as_file().sync_all()?;
     temporary.persist(&path).map(drop).map_err(|failure| failure.error)
@@ -115,7 +125,9 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// The byte order mark of a file that is still, byte for byte, the text that was read.
 pub(crate) fn byte_order_mark(path: &Path, text: &str) -> io::Result<&'static str> {
     let bytes = fs::read(path)?;
-    let mark = ["", "\u{feff}"].into_iter().find(|mark| bytes.strip_prefix(mark.as_bytes()) == Some(text.as_bytes()));
+    let mark = ["", "\u{feff}"]
+        .into_iter()
+        .find(|mark| bytes.strip_prefix(mark.as_bytes()) == Some(text.as_bytes()));
     mark.ok_or_else(|| {
         io::Error::other(if decode(&bytes) == text {
             "it is not UTF-8, which Terraform requires"

@@ -14,14 +14,23 @@ use crate::source::SourceFile;
 
 /// The project that `start` is in. Outside a repository and without settings, its top is `cwd` if
 /// that holds `start`.
-pub(crate) fn open_project(disk: &Disk, start: &Path, cwd: &Path, named: Option<&Path>) -> Result<Project, String> {
+pub(crate) fn open_project(
+    disk: &Disk,
+    start: &Path,
+    cwd: &Path,
+    named: Option<&Path>,
+) -> Result<Project, String> {
     let read = |path: &Path| -> Result<Arc<SourceFile>, String> {
         let read = disk.resolve(path).and_then(|real| disk.read(&real));
         let text = read.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         Ok(SourceFile::new(place_of(&cwd.join(path)), text.into()))
     };
-    let nearest =
-        || start.ancestors().map(|dir| dir.join(settings::FILE_NAME)).find(|path| path.symlink_metadata().is_ok());
+    let nearest = || {
+        start
+            .ancestors()
+            .map(|dir| dir.join(settings::FILE_NAME))
+            .find(|path| path.symlink_metadata().is_ok())
+    };
     let settings = match named.map(Path::to_owned).or_else(nearest) {
         Some(path) => Settings::read(read(&path)?)?,
         None => Settings::default(),
@@ -36,9 +45,16 @@ pub(crate) fn open_project(disk: &Disk, start: &Path, cwd: &Path, named: Option<
         .unwrap_or(start)
         .to_owned();
 
-    let mut outlines: Vec<Outline> =
-        settings.outlines.iter().map(|it| Outline { path: dir.join(&it.path), ..it.clone() }).collect();
-    let files = settings.catalogs.iter().map(|path| read(&dir.join(path))).collect::<Result<Vec<_>, _>>()?;
+    let mut outlines: Vec<Outline> = settings
+        .outlines
+        .iter()
+        .map(|it| Outline { path: dir.join(&it.path), ..it.clone() })
+        .collect();
+    let files = settings
+        .catalogs
+        .iter()
+        .map(|path| read(&dir.join(path)))
+        .collect::<Result<Vec<_>, _>>()?;
     let mut extended = None;
     if !files.is_empty() {
         let (catalog, more) = Catalog::extended(&files)?;
@@ -53,7 +69,10 @@ pub(crate) fn open_project(disk: &Disk, start: &Path, cwd: &Path, named: Option<
 
 pub(crate) fn invocation(explicit: Vec<Assignment>) -> Invocation {
     let assignment = |(name, text): (std::ffi::OsString, std::ffi::OsString)| {
-        Some(Assignment::Text { name: name.to_str()?.strip_prefix("TF_VAR_")?.into(), text: text.into_string().ok()? })
+        Some(Assignment::Text {
+            name: name.to_str()?.strip_prefix("TF_VAR_")?.into(),
+            text: text.into_string().ok()?,
+        })
     };
     let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
     Invocation {
@@ -67,11 +86,15 @@ pub(crate) fn invocation(explicit: Vec<Assignment>) -> Invocation {
 /// The file in which the local backend keeps a root's state, in the workspace that is selected.
 pub(crate) fn local_state(root: &Path, invocation: &Invocation) -> Option<PathBuf> {
     let data_dir = root.join(invocation.data_dir.as_deref().unwrap_or(Path::new(".terraform")));
-    let workspace = invocation.workspace.clone().or_else(|| Disk::default().read(&data_dir.join("environment")).ok());
+    let workspace = invocation
+        .workspace
+        .clone()
+        .or_else(|| Disk::default().read(&data_dir.join("environment")).ok());
     let dir = match workspace.as_deref().map(str::trim) {
         None | Some("default") => root.to_owned(),
         Some(name) => root.join("terraform.tfstate.d").join(name),
     };
     // Moving to another backend leaves an empty file.
-    Some(dir.join("terraform.tfstate")).filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0))
+    Some(dir.join("terraform.tfstate"))
+        .filter(|path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0))
 }

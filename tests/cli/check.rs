@@ -16,7 +16,8 @@ fn monorepo() -> Sandbox {
 
 #[test]
 fn exit_codes_follow_the_findings() {
-    let sandbox = Sandbox::new(&[("main.tf", HAZARD), ("clean/main.tf", PROVIDER), ("empty/notes.txt", "")]);
+    let sandbox =
+        Sandbox::new(&[("main.tf", HAZARD), ("clean/main.tf", PROVIDER), ("empty/notes.txt", "")]);
     sandbox.run("check").says(1, "Found 1 error");
     sandbox.run("check --fail-on never").says(0, "Found 1 error");
     sandbox.run("check --ignore missing-policy-dependency").says(0, "Nothing found");
@@ -43,7 +44,10 @@ fn a_file_stands_for_its_module_and_the_roots_that_call_it() {
     assert_eq!(report["summary"]["roots"], 2);
     assert_eq!(sandbox.json("check envs/c/main.tf")["summary"]["files"], 1);
     assert_eq!(
-        column(&sandbox.json("check --no-recursive modules/m")["findings"][0]["resources"], "/address"),
+        column(
+            &sandbox.json("check --no-recursive modules/m")["findings"][0]["resources"],
+            "/address"
+        ),
         ["aws_eks_cluster.c"]
     );
 }
@@ -51,9 +55,11 @@ fn a_file_stands_for_its_module_and_the_roots_that_call_it() {
 #[test]
 fn copies_and_ignored_folders_are_skipped_but_not_a_modules_ignored_files() {
     let skipped =
-        [".terraform/modules/x/main.tf", "a/.terragrunt-cache/x/main.tf", "build/main.tf"].map(|path| (path, HAZARD));
+        [".terraform/modules/x/main.tf", "a/.terragrunt-cache/x/main.tf", "build/main.tf"]
+            .map(|path| (path, HAZARD));
     let sandbox = Sandbox::new(
-        &[&skipped[..], &[(".gitignore", "build/\n*.tfvars\n"), ("main.tf", &switched_hazard())]].concat(),
+        &[&skipped[..], &[(".gitignore", "build/\n*.tfvars\n"), ("main.tf", &switched_hazard())]]
+            .concat(),
     );
     sandbox.write("terraform.tfvars", "on = false\n");
     sandbox.run("check").says(0, "1 file, 1 root");
@@ -79,12 +85,22 @@ fn a_module_that_only_examples_call_is_also_checked_as_a_library() {
 #[test]
 fn an_encrypted_file_is_called_that_and_not_shown() {
     let sandbox = Sandbox::new(&[("main.tf", HAZARD), ("secrets.tf", "\0GITCRYPT\0{noise")]);
-    assert!(!sandbox.run("check").says(2, "git-crypt").says(2, "Found 1 error").stderr.contains("noise"));
+    assert!(
+        !sandbox
+            .run("check")
+            .says(2, "git-crypt")
+            .says(2, "Found 1 error")
+            .stderr
+            .contains("noise")
+    );
 }
 
 #[test]
 fn variables_take_terraforms_order_of_precedence() {
-    let mut sandbox = Sandbox::new(&[("main.tf", &(switched_hazard() + PROVIDER)), ("vars/on.json", "{\"on\": true}")]);
+    let mut sandbox = Sandbox::new(&[
+        ("main.tf", &(switched_hazard() + PROVIDER)),
+        ("vars/on.json", "{\"on\": true}"),
+    ]);
     sandbox.variables.push(("TF_VAR_on", "true".into()));
     assert_eq!(sandbox.run("check").code, 1);
     sandbox.write("terraform.tfvars", "on = false\n");
@@ -108,7 +124,12 @@ fn what_is_unseen_is_a_gap_and_fails_only_a_strict_run() {
     let sandbox = Sandbox::new(&[("main.tf", text)]);
     assert_eq!(
         column(&sandbox.json("check")["gaps"], "/kind"),
-        ["module-not-downloaded", "module-not-found", "undeclared-reference", "duplicate-declaration"]
+        [
+            "module-not-downloaded",
+            "module-not-found",
+            "undeclared-reference",
+            "duplicate-declaration"
+        ]
     );
     sandbox.run("check").says(0, "Not seen: 1 module not downloaded");
     assert!(!sandbox.run("check --strict").says(1, "example.com/a.git").stdout.contains("token"));
@@ -118,7 +139,11 @@ fn what_is_unseen_is_a_gap_and_fails_only_a_strict_run() {
 fn a_misspelt_block_type_is_a_gap() {
     let known = "moved {}\nremoved {}\naction \"t\" \"n\" {}\ncheck \"c\" {\n  assert {}\n}\n";
     let json = r#"{"//": "comment", "moved": [{}], "modules": {"m": {}}}"#;
-    let sandbox = Sandbox::new(&[("a.tf", "resourse \"t\" \"n\" {}\n"), ("b.tf.json", json), ("c.tf", known)]);
+    let sandbox = Sandbox::new(&[
+        ("a.tf", "resourse \"t\" \"n\" {}\n"),
+        ("b.tf.json", json),
+        ("c.tf", known),
+    ]);
     let gaps = &sandbox.json("check")["gaps"];
     assert_eq!(column(gaps, "/kind"), ["unknown-block", "unknown-block"]);
     assert_eq!(column(gaps, "/location/path"), ["a.tf", "b.tf.json"]);
@@ -135,7 +160,10 @@ fn a_downloaded_module_is_read_and_reported_at_its_call() {
     ]);
     sandbox.variables.push(("TF_DATA_DIR", "data".into()));
     let finding = &sandbox.json("check --no-recursive")["findings"][0];
-    assert_eq!((&finding["location"]["path"], &finding["fix"]), (&"main.tf".into(), &serde_json::Value::Null));
+    assert_eq!(
+        (&finding["location"]["path"], &finding["fix"]),
+        (&"main.tf".into(), &serde_json::Value::Null)
+    );
 }
 
 #[test]
@@ -144,7 +172,10 @@ fn comments_suppress_and_unused_ones_are_noted() {
     let sandbox = monorepo();
     sandbox.write("envs/a/main.tf", format!("{ignore}{CALL}"));
     assert_eq!(column(&sandbox.json("check")["findings"][0]["resources"], "/root"), ["envs/b"]);
-    sandbox.write("modules/m/main.tf", format!("{HAZARD}// tfsnag:ignore-file missing-policy-dependency\n"));
+    sandbox.write(
+        "modules/m/main.tf",
+        format!("{HAZARD}// tfsnag:ignore-file missing-policy-dependency\n"),
+    );
     sandbox.run("check").says(0, "1 suppressed");
     sandbox.write("modules/m/main.tf", "");
     assert_eq!(sandbox.findings("check"), ["note unused-suppression module.m"]);
@@ -159,8 +190,10 @@ fn files_as_users_save_them_give_the_same_report() {
         (".tfsnag.toml", "[levels]\nall = \"note\"\n".into()),
     ];
     let sandbox = Sandbox::new(&files.each_ref().map(|(name, text)| (*name, text.as_str())));
-    let essentials =
-        || ["/fingerprint", "/severity", "/confidence"].map(|field| column(&sandbox.json("check")["findings"], field));
+    let essentials = || {
+        ["/fingerprint", "/severity", "/confidence"]
+            .map(|field| column(&sandbox.json("check")["findings"], field))
+    };
     let expected = essentials();
     assert_eq!(expected[1..], [["note"], ["certain"]]);
     for way in 0..4 {
@@ -181,7 +214,10 @@ fn linked_files_and_modules_are_followed() {
     ]);
     std::os::unix::fs::symlink("../common/hazard.txt", sandbox.path("real/main.tf")).unwrap();
     std::os::unix::fs::symlink("../real", sandbox.path("root/link")).unwrap();
-    assert_eq!(sandbox.findings("check"), ["error missing-policy-dependency module.m.aws_eks_cluster.c"]);
+    assert_eq!(
+        sandbox.findings("check"),
+        ["error missing-policy-dependency module.m.aws_eks_cluster.c"]
+    );
 }
 
 #[test]

@@ -39,7 +39,11 @@ fn a_fix_that_does_not_cure_is_named_and_no_longer_offered() {
     let replaced = "resource \"aws_eks_cluster\" \"c\" {\n  depends_on = [aws_iam_role.r]\n}\n";
     let sandbox = Sandbox::new(&[("main.tf", HAZARD), ("override.tf", replaced)]);
     let run = sandbox.run("check --fix");
-    assert!(!run.says(1, "Cannot fix missing-policy-dependency on aws_eks_cluster.c").stdout.contains("fixable"));
+    assert!(
+        !run.says(1, "Cannot fix missing-policy-dependency on aws_eks_cluster.c")
+            .stdout
+            .contains("fixable")
+    );
     assert_eq!(sandbox.read("main.tf"), HAZARD);
 }
 
@@ -51,11 +55,9 @@ fn an_unsafe_fix_waits_for_its_flag_and_says_why() {
     sandbox.run("check --fix").says(1, "1 fixable with --fix --unsafe-fixes");
     assert_eq!(sandbox.read("main.tf"), text);
     sandbox.run("check --fix --unsafe-fixes").says(0, "must be applied before the destroy");
-    assert!(
-        sandbox
-            .read("main.tf")
-            .starts_with("resource \"aws_security_group\" \"a\" {\n  revoke_rules_on_delete = true\n}\n")
-    );
+    assert!(sandbox.read("main.tf").starts_with(
+        "resource \"aws_security_group\" \"a\" {\n  revoke_rules_on_delete = true\n}\n"
+    ));
 }
 
 #[cfg(unix)]
@@ -63,7 +65,8 @@ fn an_unsafe_fix_waits_for_its_flag_and_says_why() {
 fn links_and_permissions_are_kept() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let sandbox = Sandbox::new(&[("real.txt", HAZARD)]);
-    std::fs::set_permissions(sandbox.path("real.txt"), std::fs::Permissions::from_mode(0o640)).unwrap();
+    std::fs::set_permissions(sandbox.path("real.txt"), std::fs::Permissions::from_mode(0o640))
+        .unwrap();
     symlink("real.txt", sandbox.path("main.tf")).unwrap();
     sandbox.run("check --fix").says(0, "1 fixed");
     assert!(sandbox.path("main.tf").is_symlink() && sandbox.read("real.txt") == cured());

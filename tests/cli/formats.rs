@@ -4,14 +4,17 @@ use serde_json::Value;
 
 use crate::sandbox::{HAZARD, Sandbox, as_saved, repository};
 
-const FORMATS: [&str; 8] = ["text", "concise", "json", "sarif", "github", "gitlab", "junit", "markdown"];
+const FORMATS: [&str; 8] =
+    ["text", "concise", "json", "sarif", "github", "gitlab", "junit", "markdown"];
 
 #[test]
 fn each_format_of_a_blocked_delete() {
     let sandbox = Sandbox::copy("fixtures/plans/modules-sg-rename");
     for format in FORMATS {
         let mut text = sandbox
-            .run(&format!("check --plan plan.json source --select security-group-in-use --format {format}"))
+            .run(&format!(
+                "check --plan plan.json source --select security-group-in-use --format {format}"
+            ))
             .stdout;
         if format == "sarif" {
             let mut log: Value = serde_json::from_str(&text).unwrap();
@@ -32,14 +35,20 @@ fn each_format_of_a_blocked_delete() {
 fn text_from_the_input_does_nothing_in_any_format() {
     let sandbox = Sandbox::copy("fixtures/plans/modules-sg-rename");
     let key = r#"\\u001b[2J\\n::error::x %0A <b>&``` \u009b\u202e](http://x)"#;
-    sandbox.write("plan.json", sandbox.read("plan.json").replace(r#"\"api\""#, &format!(r#"\"{key}\""#)));
+    sandbox.write(
+        "plan.json",
+        sandbox.read("plan.json").replace(r#"\"api\""#, &format!(r#"\"{key}\""#)),
+    );
     sandbox.write("odd/::a,b\u{1b}.tf", HAZARD.replace("r.arn", "r.arn # \u{1b}[2J\u{202e}"));
     for arguments in ["--plan plan.json", "odd"] {
         for format in FORMATS {
             let run = sandbox.run(&format!("check {arguments} --format {format}"));
             let text = run.says(1, "").stdout.clone() + &run.stderr;
             assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']), "{format}: {text}");
-            assert!(!text.lines().any(|line| line.trim_start().starts_with("::error::")), "{format}: {text}");
+            assert!(
+                !text.lines().any(|line| line.trim_start().starts_with("::error::")),
+                "{format}: {text}"
+            );
             assert!(format != "junit" || !text.contains("<b>"), "{text}");
         }
     }
@@ -54,14 +63,20 @@ fn a_baseline_survives_moved_lines_and_reports_stale_entries() {
     sandbox.write("a/moved.tf", format!("\n\n{HAZARD}"));
     for bytes in as_saved(&sandbox.read("known.json")) {
         sandbox.write("saved.json", bytes);
-        assert_eq!(sandbox.run("check --baseline saved.json").says(0, "2 in the baseline").stderr, "");
+        assert_eq!(
+            sandbox.run("check --baseline saved.json").says(0, "2 in the baseline").stderr,
+            ""
+        );
     }
     assert_eq!(sandbox.run("check a --baseline known.json").stderr, "");
     sandbox.write("b/main.tf", HAZARD.replace("\"c\"", "\"d\""));
     sandbox
         .run("check --baseline known.json")
         .says(1, "stale baseline entry: missing-policy-dependency on aws_eks_cluster.c in b");
-    sandbox.write("newer.json", sandbox.read("known.json").replace("\"version\": 1", "\"version\": 2"));
+    sandbox.write(
+        "newer.json",
+        sandbox.read("known.json").replace("\"version\": 1", "\"version\": 2"),
+    );
     sandbox.run("check --baseline newer.json").says(2, "baseline version 2");
     sandbox.write("b/main.tf", "{");
     let known = sandbox.read("known.json");
@@ -72,7 +87,8 @@ fn a_baseline_survives_moved_lines_and_reports_stale_entries() {
 /// Everything in `old` is still in `new`, with the same value unless it is prose.
 #[track_caller]
 pub fn assert_still_has(old: &Value, new: &Value, path: &str) {
-    let is_prose = ["message", "help", "reason", "description"].iter().any(|name| path.ends_with(name));
+    let is_prose =
+        ["message", "help", "reason", "description"].iter().any(|name| path.ends_with(name));
     match old {
         Value::Object(fields) => fields.iter().for_each(|(name, value)| {
             assert_still_has(
@@ -81,17 +97,17 @@ pub fn assert_still_has(old: &Value, new: &Value, path: &str) {
                 &format!("{path}.{name}"),
             )
         }),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(index, item)| assert_still_has(item, &new[index], &format!("{path}[{index}]"))),
+        Value::Array(items) => items.iter().enumerate().for_each(|(index, item)| {
+            assert_still_has(item, &new[index], &format!("{path}[{index}]"))
+        }),
         Value::String(_) if is_prose => assert!(new.is_string(), "{path}"),
         _ => assert_eq!(old, new, "{path}"),
     }
 }
 
 pub fn released(name: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(repository("fixtures/formats/v1").join(name)).unwrap()).unwrap()
+    serde_json::from_slice(&std::fs::read(repository("fixtures/formats/v1").join(name)).unwrap())
+        .unwrap()
 }
 
 /// `fixtures/formats/v1` holds what version 1 of each format wrote or read. It must never change.
@@ -101,7 +117,10 @@ fn what_users_stored_and_parse_keeps_working() {
     assert_still_has(&released("check.json"), &sandbox.json("check"), "check");
     assert_still_has(&released("graph.json"), &sandbox.json("graph envs/prod"), "graph");
     let report = sandbox.json("check --baseline baseline.json");
-    assert_eq!((&report["findings"], &report["summary"]["stale"]), (&Value::Array(Vec::new()), &0.into()));
+    assert_eq!(
+        (&report["findings"], &report["summary"]["stale"]),
+        (&Value::Array(Vec::new()), &0.into())
+    );
     let planned = Sandbox::copy("fixtures/plans/modules-sg-rename");
     planned.write("baseline.json", released("plan-baseline.json").to_string());
     planned.run("check --plan plan.json --baseline baseline.json").says(0, "in the baseline");

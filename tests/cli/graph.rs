@@ -13,7 +13,10 @@ fn a_path_names_its_references_or_says_that_there_is_none() {
     sandbox
         .run("graph --path aws_eks_cluster.c aws_iam_role_policy_attachment.g")
         .says(0, "either can be destroyed first");
-    assert_eq!(sandbox.json("graph --path aws_eks_cluster.c aws_iam_role_policy_attachment.g")["ordered"], false);
+    assert_eq!(
+        sandbox.json("graph --path aws_eks_cluster.c aws_iam_role_policy_attachment.g")["ordered"],
+        false
+    );
     sandbox.run("graph --path aws_eks_cluster.c aws_vpc.x").says(2, "aws_vpc.x is not declared");
     assert_eq!(
         sandbox.json("graph --around aws_eks_cluster.c")["nodes"],

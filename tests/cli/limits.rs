@@ -16,7 +16,9 @@ fn gaps(text: &str) -> Vec<String> {
 
 fn chain(length: usize, first: &str, step: &str) -> String {
     let links: String = (1..=length)
-        .map(|index| format!("l{index} = {}\n", step.replace('@', &format!("local.l{}", index - 1))))
+        .map(|index| {
+            format!("l{index} = {}\n", step.replace('@', &format!("local.l{}", index - 1)))
+        })
         .collect();
     format!("locals {{\nl0 = {first}\n{links}last = local.l{length}\n}}\n")
 }
@@ -53,22 +55,46 @@ fn functions_that_could_make_huge_values_do_not() {
 
 #[test]
 fn cyclic_locals_are_a_gap() {
-    assert!(gaps("locals {\na = local.last\nlast = local.a\n}\n").contains(&"dependency-cycle".to_owned()));
+    assert!(
+        gaps("locals {\na = local.last\nlast = local.a\n}\n")
+            .contains(&"dependency-cycle".to_owned())
+    );
 }
 
 #[test]
 fn a_count_of_a_billion_keeps_one_instance() {
-    let sandbox = Sandbox::new(&[("main.tf", &HAZARD.replace("  role_arn", "  count = 1000000000\n  role_arn"))]);
+    let sandbox = Sandbox::new(&[(
+        "main.tf",
+        &HAZARD.replace("  role_arn", "  count = 1000000000\n  role_arn"),
+    )]);
     sandbox.run("check").says(1, "more than 1000 instances");
 }
 
 #[test]
 fn deep_nesting_is_not_followed() {
-    for (open, close) in [("[", "]"), ("(", ")"), ("{ a = ", "}"), ("f(", ")"), ("\"${", "}\""), ("!", ""), ("[", "")] {
-        let kinds = gaps(&format!("locals {{\nlast = {}1{}\n}}\n", open.repeat(5_000), close.repeat(5_000)));
-        assert!(kinds.iter().any(|kind| kind == "expression-not-read" || kind == "syntax-error"), "{open}");
+    for (open, close) in [
+        ("[", "]"),
+        ("(", ")"),
+        ("{ a = ", "}"),
+        ("f(", ")"),
+        ("\"${", "}\""),
+        ("!", ""),
+        ("[", ""),
+    ] {
+        let kinds = gaps(&format!(
+            "locals {{\nlast = {}1{}\n}}\n",
+            open.repeat(5_000),
+            close.repeat(5_000)
+        ));
+        assert!(
+            kinds.iter().any(|kind| kind == "expression-not-read" || kind == "syntax-error"),
+            "{open}"
+        );
     }
-    assert!(gaps(&format!("{}{}", "a {\n".repeat(5_000), "}\n".repeat(5_000))).contains(&"syntax-error".to_owned()));
+    assert!(
+        gaps(&format!("{}{}", "a {\n".repeat(5_000), "}\n".repeat(5_000)))
+            .contains(&"syntax-error".to_owned())
+    );
     let json = format!("{{\"locals\": {{\"a\": {}{}}}}}", "[".repeat(5_000), "]".repeat(5_000));
     Sandbox::new(&[("main.tf.json", &json)]).run("check").says(2, "nested deeper");
 }
@@ -82,13 +108,17 @@ fn an_object_with_very_many_keys_is_read() {
 #[test]
 fn modules_that_call_themselves_or_fan_out_stop() {
     let calls = |count: usize, source: &str| {
-        (0..count).map(|index| format!("module \"m{index}\" {{\n  source = \"{source}\"\n}}\n")).collect::<String>()
+        (0..count)
+            .map(|index| format!("module \"m{index}\" {{\n  source = \"{source}\"\n}}\n"))
+            .collect::<String>()
     };
     Sandbox::new(&[("a/main.tf", &calls(1, "../b")), ("b/main.tf", &calls(1, "../a"))])
         .run("check")
         .says(0, "calls a module that it is inside");
     let sandbox = Sandbox::new(&[]);
-    (0..12).for_each(|level| sandbox.write(&format!("l{level}/main.tf"), calls(10, &format!("../l{}", level + 1))));
+    (0..12).for_each(|level| {
+        sandbox.write(&format!("l{level}/main.tf"), calls(10, &format!("../l{}", level + 1)))
+    });
     assert!(column(&sandbox.json("check")["gaps"], "/kind").contains(&"limit-exceeded".to_owned()));
 }
 
@@ -107,7 +137,8 @@ fn a_large_file_is_read_unless_it_needs_salvage() {
     let padding = "# padding\n".repeat(110_000);
     let run = |text: &str| Sandbox::new(&[("main.tf", &format!("{text}{padding}"))]).run("check");
     run(HAZARD).says(1, "Found 1 error");
-    run(&format!("# tfsnag:ignore-file missing-policy-dependency\n{HAZARD}")).says(0, "1 suppressed");
+    run(&format!("# tfsnag:ignore-file missing-policy-dependency\n{HAZARD}"))
+        .says(0, "1 suppressed");
     run("locals {\n  a =\n}\n").says(2, "past the limit of 1 MiB");
 }
 
@@ -128,8 +159,16 @@ fn counts_that_multiply_stop_at_a_limit() {
 fn odd_files_are_reported_and_never_waited_for_or_shown() {
     use std::os::unix::fs::symlink;
     let sandbox = Sandbox::new(&[("ok.tf", HAZARD), ("secret", "hunter2 = = 1")]);
-    assert!(std::process::Command::new("mkfifo").arg(sandbox.path("main.tf")).status().unwrap().success());
-    for (target, name) in [("loop.tf", "loop.tf"), (".", "again"), ("absent", "broken.tf"), ("secret", "leak.tf")] {
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(sandbox.path("main.tf"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    for (target, name) in
+        [("loop.tf", "loop.tf"), (".", "again"), ("absent", "broken.tf"), ("secret", "leak.tf")]
+    {
         symlink(target, sandbox.path(name)).unwrap();
     }
     let run = sandbox.run("check");

@@ -18,7 +18,11 @@ fn aws(answer: impl Fn(&Call, usize) -> Reply + Send + 'static) -> (Sandbox, Moc
 
 /// AWS as the fixtures have it, but for the interfaces.
 fn with_interfaces(answer: impl Fn(&Call, usize) -> Reply + Send + 'static) -> (Sandbox, MockAws) {
-    aws(move |call, earlier| if call["Action"] == INTERFACES { answer(call, earlier) } else { Reply::Fixture })
+    aws(
+        move |call, earlier| {
+            if call["Action"] == INTERFACES { answer(call, earlier) } else { Reply::Fixture }
+        },
+    )
 }
 
 fn interface(id: &str, description: &str, more: &str) -> String {
@@ -39,7 +43,8 @@ fn every_owner_is_named_with_what_to_do() {
     let report = run.says(1, "").json();
     assert!(!run.stdout.contains("hunter2"));
     let blockers = &report["targets"][0]["blockers"];
-    let found = ["/id", "/service", "/owner", "/verdict", "/commands/0"].map(|field| column(blockers, field));
+    let found = ["/id", "/service", "/owner", "/verdict", "/commands/0"]
+        .map(|field| column(blockers, field));
     let expected = std::fs::read_to_string(repository("fixtures/aws/owners.tsv")).unwrap();
     assert_eq!(expected.lines().count() - 1, found[0].len());
     for line in expected.lines().skip(1) {
@@ -53,16 +58,23 @@ fn every_owner_is_named_with_what_to_do() {
         );
     }
 
-    let all: Vec<&Value> =
-        report["targets"].as_array().unwrap().iter().flat_map(|it| it["blockers"].as_array().unwrap()).collect();
-    let table: toml::Table = std::fs::read_to_string(repository("rules/interfaces.toml")).unwrap().parse().unwrap();
+    let all: Vec<&Value> = report["targets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|it| it["blockers"].as_array().unwrap())
+        .collect();
+    let table: toml::Table =
+        std::fs::read_to_string(repository("rules/interfaces.toml")).unwrap().parse().unwrap();
     for row in table["owners"]
         .as_array()
         .unwrap()
         .iter()
         .filter(|row| row.get("lookup").and_then(|it| it.as_str()) != Some("functions"))
     {
-        let start = |field: &str| row[field].as_str().unwrap().split('{').next().unwrap().trim_end_matches(',');
+        let start = |field: &str| {
+            row[field].as_str().unwrap().split('{').next().unwrap().trim_end_matches(',')
+        };
         let is_from_row = |it: &&Value| {
             it["description"].as_str().unwrap().starts_with(start("noun"))
                 && it["reason"].as_str().unwrap().starts_with(start("reason"))
@@ -70,7 +82,10 @@ fn every_owner_is_named_with_what_to_do() {
         assert!(all.iter().any(is_from_row), "no fixture reaches {row}");
     }
     assert!(
-        mock.calls().iter().filter(|it| it["Action"] == INTERFACES).all(|it| it["IncludeManagedResources"] == "true")
+        mock.calls()
+            .iter()
+            .filter(|it| it["Action"] == INTERFACES)
+            .all(|it| it["IncludeManagedResources"] == "true")
     );
 }
 
@@ -79,10 +94,17 @@ fn groups_gateways_and_vpcs_have_blockers_of_their_own() {
     let (sandbox, _mock) = aws(|_, _| Reply::Fixture);
     let group = sandbox.json("why sg-0000000a");
     assert_still_has(&released("why.json"), &group, "why");
-    assert!(column(&group["targets"][0]["blockers"], "/rule").contains(&"emr-revoke-rules".to_owned()));
-    assert_eq!(column(&sandbox.json("why igw-0000000a")["targets"][0]["blockers"], "/service"), ["nat-gateway", "ec2"]);
+    assert!(
+        column(&group["targets"][0]["blockers"], "/rule").contains(&"emr-revoke-rules".to_owned())
+    );
+    assert_eq!(
+        column(&sandbox.json("why igw-0000000a")["targets"][0]["blockers"], "/service"),
+        ["nat-gateway", "ec2"]
+    );
     let left: BTreeSet<String> =
-        column(&sandbox.json("why vpc-0000000a")["targets"][0]["blockers"], "/id").into_iter().collect();
+        column(&sandbox.json("why vpc-0000000a")["targets"][0]["blockers"], "/id")
+            .into_iter()
+            .collect();
     assert!(
         ["rtb-0000000a", "acl-0000000a", "vgw-0000000a", "vpce-0000000a", "igw-0000000a"]
             .iter()
@@ -97,8 +119,10 @@ fn groups_gateways_and_vpcs_have_blockers_of_their_own() {
 
 #[test]
 fn a_log_is_read_and_the_next_blockers_are_named() {
-    let (sandbox, _mock) = with_interfaces(|_, _| interfaces(&interface("eni-00000001", "\u{9b}2J new", ""), ""));
-    let run = sandbox.pipe("why -", b"aws_subnet.a: Still destroying... [id=subnet-0000000a, 5m0s elapsed]\n");
+    let (sandbox, _mock) =
+        with_interfaces(|_, _| interfaces(&interface("eni-00000001", "\u{9b}2J new", ""), ""));
+    let run = sandbox
+        .pipe("why -", b"aws_subnet.a: Still destroying... [id=subnet-0000000a, 5m0s elapsed]\n");
     run.says(2, "subnet-0000000a: could not tell")
         .says(2, "Next, if vpc-0000000a is deleted too")
         .says(2, "ElasticMapReduce-slave");
@@ -109,13 +133,14 @@ fn a_log_is_read_and_the_next_blockers_are_named() {
 
 #[test]
 fn paging_goes_past_an_empty_page_and_throttling_is_retried() {
-    let (sandbox, _mock) =
-        with_interfaces(|call, earlier| match (earlier, call.get("NextToken").map(String::as_str)) {
+    let (sandbox, _mock) = with_interfaces(|call, earlier| {
+        match (earlier, call.get("NextToken").map(String::as_str)) {
             (0, _) => error(503, "RequestLimitExceeded"),
             (_, None) => interfaces("", "a+/= b"),
             (_, Some("a+/= b")) => interfaces(&interface("eni-00000001", "ES logs", ""), ""),
             _ => error(400, "InvalidPaginationToken"),
-        });
+        }
+    });
     sandbox.run("why subnet-0000000a").says(1, "OpenSearch domain logs");
 }
 
@@ -127,8 +152,14 @@ fn a_failure_is_never_clear() {
         (|| error(400, "RequestExpired"), "credentials have expired"),
         (|| error(401, "AuthFailure"), "does not accept these credentials"),
         (|| error(503, "RequestLimitExceeded"), "keeps throttling"),
-        (|| Reply::With(200, "<DescribeNetworkInterfacesResponse><networkInterfaceSet>".into()), "cannot be read"),
-        (|| Reply::With(200, "<html><body>Log in to the proxy</body></html>".into()), "cannot be read"),
+        (
+            || Reply::With(200, "<DescribeNetworkInterfacesResponse><networkInterfaceSet>".into()),
+            "cannot be read",
+        ),
+        (
+            || Reply::With(200, "<html><body>Log in to the proxy</body></html>".into()),
+            "cannot be read",
+        ),
         (|| Reply::Stall, "no answer within 2 seconds"),
     ];
     std::thread::scope(|scope| {
@@ -171,15 +202,20 @@ fn a_refused_second_lookup_keeps_the_rest() {
         }
     });
     let run = sandbox.run("why subnet-0000000a");
-    run.says(1, "lambda:ListFunctions is missing").says(1, "elasticloadbalancing:DescribeTags is missing");
+    run.says(1, "lambda:ListFunctions is missing")
+        .says(1, "elasticloadbalancing:DescribeTags is missing");
     run.says(1, "load balancer k8s-shop-web-4f2").says(1, "unknown: Whether waiting helps");
 }
 
 #[test]
 fn watching_ends_when_all_is_clear_or_at_the_deadline() {
     let held = || interfaces(&interface("eni-00000001", "AWS Lambda VPC ENI-f", ""), "");
-    let (sandbox, _mock) = with_interfaces(move |_, earlier| if earlier == 0 { held() } else { interfaces("", "") });
-    sandbox.run("why subnet-0000000a --watch --interval 1").says(0, "subnet-0000000a: 1 blocker").says(0, "clear");
+    let (sandbox, _mock) =
+        with_interfaces(move |_, earlier| if earlier == 0 { held() } else { interfaces("", "") });
+    sandbox
+        .run("why subnet-0000000a --watch --interval 1")
+        .says(0, "subnet-0000000a: 1 blocker")
+        .says(0, "clear");
     let (sandbox, _mock) = with_interfaces(move |_, _| held());
     sandbox.run("why subnet-0000000a --watch --deadline 1").says(1, "wait");
 }
@@ -231,11 +267,16 @@ fn a_finding_is_confirmed_or_lowered() {
         "no-op",
         json!({ "id": "web servers", "vpc_zone_identifier": ["subnet-0000000a"] }),
     )];
-    let instance = interface("eni-00000001", "", "<attachment><instanceId>i-00000004</instanceId></attachment>");
+    let instance = interface(
+        "eni-00000001",
+        "",
+        "<attachment><instanceId>i-00000004</instanceId></attachment>",
+    );
     assert_eq!(verified(&group, instance), json!([["error", "certain", ["eni-00000001"]]]));
     assert_eq!(verified(&group, String::new()), json!([["note", "likely", []]]));
     // Its interfaces cannot be told from others, so their absence cannot be shown.
-    let broker = [("aws_mq_broker.b", "no-op", json!({ "id": "b", "subnet_ids": ["subnet-0000000a"] }))];
+    let broker =
+        [("aws_mq_broker.b", "no-op", json!({ "id": "b", "subnet_ids": ["subnet-0000000a"] }))];
     assert!(
         verified(&broker, interface("eni-00000001", "new", ""))
             .as_array()
@@ -249,19 +290,38 @@ fn a_holder_that_goes_with_nothing_in_the_plan_is_a_new_error() {
     let balancer = || interface("eni-00000001", "ELB app/k8s-shop-web-4f2/2b", "");
     let error = json!([["error", "certain", ["eni-00000001"]]]);
     assert_eq!(verified(&[], balancer()), error);
-    assert_eq!(verified(&[("kubernetes_ingress_v1.web", "no-op", json!({ "id": "shop/web" }))], balancer()), error);
     assert_eq!(
-        verified(&[("kubernetes_ingress_v1.web", "delete", json!({ "id": "shop/web" }))], balancer()),
+        verified(
+            &[("kubernetes_ingress_v1.web", "no-op", json!({ "id": "shop/web" }))],
+            balancer()
+        ),
+        error
+    );
+    assert_eq!(
+        verified(
+            &[("kubernetes_ingress_v1.web", "delete", json!({ "id": "shop/web" }))],
+            balancer()
+        ),
         json!([])
     );
-    assert_eq!(verified(&[("helm_release.shop", "delete", json!({ "id": "shop" }))], balancer()), json!([]));
-    assert_eq!(verified(&[], interface("eni-00000001", "AWS Lambda VPC ENI-unused", "")), json!([]));
+    assert_eq!(
+        verified(&[("helm_release.shop", "delete", json!({ "id": "shop" }))], balancer()),
+        json!([])
+    );
+    assert_eq!(
+        verified(&[], interface("eni-00000001", "AWS Lambda VPC ENI-unused", "")),
+        json!([])
+    );
 }
 
 #[test]
 fn source_alone_uses_a_local_state_or_says_how_to_pass_one() {
-    let (sandbox, mock) = with_interfaces(|_, _| interfaces(&interface("eni-00000001", "ES logs", ""), ""));
-    sandbox.write("main.tf", "resource \"aws_subnet\" \"a\" {}\nresource \"aws_opensearch_domain\" \"d\" {}\n");
+    let (sandbox, mock) =
+        with_interfaces(|_, _| interfaces(&interface("eni-00000001", "ES logs", ""), ""));
+    sandbox.write(
+        "main.tf",
+        "resource \"aws_subnet\" \"a\" {}\nresource \"aws_opensearch_domain\" \"d\" {}\n",
+    );
     sandbox.run("check --live").says(2, "terraform state pull");
     let resource = |kind: &str, name: &str, id: &str| {
         json!({
@@ -271,7 +331,9 @@ fn source_alone_uses_a_local_state_or_says_how_to_pass_one() {
             "instances": [{ "attributes": { "id": id } }],
         })
     };
-    let state = |resources: &[Value]| json!({ "version": 4, "lineage": "x", "resources": resources }).to_string();
+    let state = |resources: &[Value]| {
+        json!({ "version": 4, "lineage": "x", "resources": resources }).to_string()
+    };
     let subnet = resource("aws_subnet", "a", "subnet-0000000a");
     sandbox.write("terraform.tfstate", state(std::slice::from_ref(&subnet)));
     sandbox.run("check").says(0, "Nothing found");
@@ -280,16 +342,24 @@ fn source_alone_uses_a_local_state_or_says_how_to_pass_one() {
     sandbox.run("why aws_subnet.a --state terraform.tfstate").says(1, "not in this state");
     sandbox.write(
         "terraform.tfstate",
-        state(&[subnet, resource("aws_opensearch_domain", "d", "arn:aws:es:eu-west-1:123456789012:domain/logs")]),
+        state(&[
+            subnet,
+            resource("aws_opensearch_domain", "d", "arn:aws:es:eu-west-1:123456789012:domain/logs"),
+        ]),
     );
-    sandbox.run("why aws_subnet.a --state terraform.tfstate").says(1, "aws_opensearch_domain.d, main.tf:2");
+    sandbox
+        .run("why aws_subnet.a --state terraform.tfstate")
+        .says(1, "aws_opensearch_domain.d, main.tf:2");
 }
 
 #[test]
 fn five_hundred_subnets_with_five_thousand_interfaces_take_few_requests() {
     let (sandbox, mock) = aws(|call, _| {
-        let ids: Vec<&String> =
-            call.iter().filter(|(name, _)| name.starts_with("Filter.1.Value")).map(|(_, id)| id).collect();
+        let ids: Vec<&String> = call
+            .iter()
+            .filter(|(name, _)| name.starts_with("Filter.1.Value"))
+            .map(|(_, id)| id)
+            .collect();
         assert!(ids.len() <= 200);
         let item = |id: &String, index: usize| {
             format!(
@@ -298,15 +368,22 @@ fn five_hundred_subnets_with_five_thousand_interfaces_take_few_requests() {
                 &id[7..]
             )
         };
-        let all: Vec<String> = ids.iter().flat_map(|id| (0..10).map(|index| item(id, index))).collect();
+        let all: Vec<String> =
+            ids.iter().flat_map(|id| (0..10).map(|index| item(id, index))).collect();
         match call["Action"].as_str() {
-            "DescribeSubnets" => {
-                listing("DescribeSubnets", "subnetSet", &ids.iter().map(|id| item(id, 0)).collect::<String>(), "")
-            }
+            "DescribeSubnets" => listing(
+                "DescribeSubnets",
+                "subnetSet",
+                &ids.iter().map(|id| item(id, 0)).collect::<String>(),
+                "",
+            ),
             INTERFACES => {
                 let start = call.get("NextToken").map_or(0, |token| token.parse().unwrap());
                 let end = all.len().min(start + call["MaxResults"].parse::<usize>().unwrap());
-                interfaces(&all[start..end].concat(), &if end < all.len() { end.to_string() } else { String::new() })
+                interfaces(
+                    &all[start..end].concat(),
+                    &if end < all.len() { end.to_string() } else { String::new() },
+                )
             }
             _ => Reply::Fixture,
         }
@@ -315,12 +392,19 @@ fn five_hundred_subnets_with_five_thousand_interfaces_take_few_requests() {
     let objects: Vec<_> = addresses
         .iter()
         .zip(0..)
-        .map(|(address, index)| (address.as_str(), "delete", json!({ "id": format!("subnet-{index:08x}") })))
+        .map(|(address, index)| {
+            (address.as_str(), "delete", json!({ "id": format!("subnet-{index:08x}") }))
+        })
         .collect();
     sandbox.write("plan.json", plan(&objects));
     let findings = sandbox.json("check --live --plan plan.json")["findings"].take();
     assert_eq!(
-        findings.as_array().unwrap().iter().map(|it| it["live"]["blockers"].as_array().unwrap().len()).sum::<usize>(),
+        findings
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["live"]["blockers"].as_array().unwrap().len())
+            .sum::<usize>(),
         5_000
     );
     assert_eq!(mock.calls().len(), 9);

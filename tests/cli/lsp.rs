@@ -23,7 +23,8 @@ impl Editor {
         let sandbox = Sandbox::new(files);
         let mut server = sandbox.command(&["lsp"]).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
-        let mut editor = Self { sandbox, server, output, diagnostics: HashMap::new(), others: Vec::new() };
+        let mut editor =
+            Self { sandbox, server, output, diagnostics: HashMap::new(), others: Vec::new() };
         assert_eq!(editor.request("shutdown", json!(null))["error"]["code"], -32002);
         editor.request("initialize", json!({ "capabilities": capabilities }));
         editor.notify("initialized", json!({}));
@@ -35,18 +36,18 @@ impl Editor {
     }
 
     fn notify(&mut self, method: &str, params: Value) {
-        Message::from(Notification::new(method.into(), params)).write(self.server.stdin.as_mut().unwrap()).unwrap();
+        Message::from(Notification::new(method.into(), params))
+            .write(self.server.stdin.as_mut().unwrap())
+            .unwrap();
     }
 
     fn next(&mut self) -> Value {
         let message = json!(Message::read(&mut self.output).unwrap().unwrap());
         match message["method"].as_str() {
-            Some("textDocument/publishDiagnostics") => {
-                drop(self.diagnostics.insert(
-                    message["params"]["uri"].as_str().unwrap().into(),
-                    message["params"]["diagnostics"].clone(),
-                ))
-            }
+            Some("textDocument/publishDiagnostics") => drop(self.diagnostics.insert(
+                message["params"]["uri"].as_str().unwrap().into(),
+                message["params"]["diagnostics"].clone(),
+            )),
             Some(_) => self.others.push(message.clone()),
             None => {}
         }
@@ -67,8 +68,7 @@ impl Editor {
     }
 
     fn open(&mut self, name: &str) {
-        let document =
-            json!({ "uri": self.uri(name), "languageId": "terraform", "version": 1, "text": self.sandbox.read(name) });
+        let document = json!({ "uri": self.uri(name), "languageId": "terraform", "version": 1, "text": self.sandbox.read(name) });
         self.notify("textDocument/didOpen", json!({ "textDocument": document }));
         self.settle();
     }
@@ -114,16 +114,26 @@ impl Drop for Editor {
 
 #[test]
 fn a_quick_fix_or_a_suppression_clears_its_diagnostic() {
-    for (choice, only) in [(0, json!(null)), (1, json!(["quickfix"])), (0, json!(["source.fixAll"]))] {
-        let mut editor = Editor::start(&[("main.tf", &format!("\u{feff}{}", HAZARD.replace('\n', "\r\n")))], json!({}));
+    for (choice, only) in
+        [(0, json!(null)), (1, json!(["quickfix"])), (0, json!(["source.fixAll"]))]
+    {
+        let mut editor = Editor::start(
+            &[("main.tf", &format!("\u{feff}{}", HAZARD.replace('\n', "\r\n")))],
+            json!({}),
+        );
         editor.open("main.tf");
         let diagnostic = editor.shown("main.tf")[0].clone();
         assert_eq!(
-            (&diagnostic["range"]["start"], &diagnostic["relatedInformation"][0]["location"]["range"]["start"]["line"]),
+            (
+                &diagnostic["range"]["start"],
+                &diagnostic["relatedInformation"][0]["location"]["range"]["start"]["line"]
+            ),
             (&json!({ "line": 6, "character": 2 }), &json!(1))
         );
-        let page =
-            url::Url::parse(diagnostic["codeDescription"]["href"].as_str().unwrap()).unwrap().to_file_path().unwrap();
+        let page = url::Url::parse(diagnostic["codeDescription"]["href"].as_str().unwrap())
+            .unwrap()
+            .to_file_path()
+            .unwrap();
         assert!(std::fs::read_to_string(page).unwrap().starts_with("# missing-policy-dependency"));
         let action = editor.actions("main.tf", 6, only)[choice].take();
         editor.apply("main.tf", 2, &action);
@@ -138,32 +148,44 @@ fn an_edit_in_one_module_clears_a_finding_in_another() {
         "{}module \"iam\" {{\n  source = \"../iam\"\n}}\n",
         cluster.replace("aws_iam_role.r.arn", "module.iam.arn")
     );
-    let module = |more: &str| format!("{role}output \"arn\" {{\n  value = aws_iam_role.r.arn\n{more}}}\n");
-    let mut editor =
-        Editor::start(&[("root/main.tf", &root), ("iam/main.tf", &module("")), ("other/main.tf", HAZARD)], json!({}));
+    let module =
+        |more: &str| format!("{role}output \"arn\" {{\n  value = aws_iam_role.r.arn\n{more}}}\n");
+    let mut editor = Editor::start(
+        &[("root/main.tf", &root), ("iam/main.tf", &module("")), ("other/main.tf", HAZARD)],
+        json!({}),
+    );
     editor.open("iam/main.tf");
     assert_eq!(column(editor.shown("root/main.tf"), "/code"), ["missing-policy-dependency"]);
     assert!(!editor.diagnostics.contains_key(&editor.uri("other/main.tf")));
-    editor.change("iam/main.tf", 2, json!([{ "text": module("depends_on = [aws_iam_role_policy_attachment.g]\n") }]));
+    editor.change(
+        "iam/main.tf",
+        2,
+        json!([{ "text": module("depends_on = [aws_iam_role_policy_attachment.g]\n") }]),
+    );
     assert_eq!(editor.shown("root/main.tf"), &json!([]));
 }
 
 #[test]
 fn a_half_typed_file_keeps_its_findings_and_invents_none() {
-    let cured = HAZARD.replace("r.arn\n", "r.arn\n  depends_on = [aws_iam_role_policy_attachment.g]\n");
-    for (text, expected) in
-        [(HAZARD, vec!["syntax-error", "missing-policy-dependency"]), (&cured, vec!["syntax-error"])]
-    {
+    let cured =
+        HAZARD.replace("r.arn\n", "r.arn\n  depends_on = [aws_iam_role_policy_attachment.g]\n");
+    for (text, expected) in [
+        (HAZARD, vec!["syntax-error", "missing-policy-dependency"]),
+        (&cured, vec!["syntax-error"]),
+    ] {
         let mut editor = Editor::start(&[("main.tf", text)], json!({}));
         editor.open("main.tf");
-        for (version, typed) in (2..).zip(["x = \"abc", "x = <<EOT", "ingress {", "x = merge(a.b,"]) {
+        for (version, typed) in (2..).zip(["x = \"abc", "x = <<EOT", "ingress {", "x = merge(a.b,"])
+        {
             editor.change(
                 "main.tf",
                 version,
                 json!([{ "text": text.replace("  policy_arn", &format!("  {typed}\n  policy_arn")) }]),
             );
             assert_eq!(column(editor.shown("main.tf"), "/code"), expected, "{typed}");
-            assert!(editor.shown("main.tf").get(1).is_none_or(|it| it["range"]["start"]["line"] == 7));
+            assert!(
+                editor.shown("main.tf").get(1).is_none_or(|it| it["range"]["start"]["line"] == 7)
+            );
             assert_eq!(editor.actions("main.tf", 7, json!(null)), json!([]));
         }
     }
@@ -171,7 +193,9 @@ fn a_half_typed_file_keeps_its_findings_and_invents_none() {
 
 #[test]
 fn columns_are_counted_in_the_agreed_encoding() {
-    for (encodings, column) in [(json!([]), 12), (json!(["other", "utf-8"]), 15), (json!(["utf-32"]), 11)] {
+    for (encodings, column) in
+        [(json!([]), 12), (json!(["other", "utf-8"]), 15), (json!(["utf-32"]), 11)]
+    {
         let mut editor = Editor::start(
             &[("é.tf", &HAZARD.replace("  role_arn", "  /* é😀 */ role_arn"))],
             json!({ "general": { "positionEncodings": encodings } }),
@@ -221,15 +245,28 @@ fn changes_on_disk_and_in_the_settings_are_followed() {
         (".tfsnag.toml", "oops = 1", json!([])),
     ] {
         editor.sandbox.write(name, text);
-        editor
-            .notify("workspace/didChangeWatchedFiles", json!({ "changes": [{ "uri": editor.uri(name), "type": 2 }] }));
+        editor.notify(
+            "workspace/didChangeWatchedFiles",
+            json!({ "changes": [{ "uri": editor.uri(name), "type": 2 }] }),
+        );
         editor.settle();
         assert_eq!(
-            editor.shown("main.tf").as_array().unwrap().iter().map(|it| it["severity"].clone()).collect::<Value>(),
+            editor
+                .shown("main.tf")
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["severity"].clone())
+                .collect::<Value>(),
             severities
         );
     }
-    assert!(editor.others.last().unwrap()["params"]["message"].as_str().unwrap().contains("unknown field `oops`"));
+    assert!(
+        editor.others.last().unwrap()["params"]["message"]
+            .as_str()
+            .unwrap()
+            .contains("unknown field `oops`")
+    );
 }
 
 #[test]
@@ -241,7 +278,10 @@ fn malformed_messages_are_survived_and_the_end_is_orderly() {
     assert_eq!(editor.request("textDocument/hover", json!([]))["error"]["code"], -32602);
     assert_eq!(editor.request("textDocument/rename", json!({}))["error"]["code"], -32601);
     editor.open("main.tf");
-    editor.notify("textDocument/didClose", json!({ "textDocument": { "uri": editor.uri("main.tf") } }));
+    editor.notify(
+        "textDocument/didClose",
+        json!({ "textDocument": { "uri": editor.uri("main.tf") } }),
+    );
     editor.settle();
     assert_eq!(editor.shown("main.tf"), &json!([]));
     editor.request("shutdown", json!(null));

@@ -16,14 +16,18 @@ pub enum Reply {
 pub fn error(status: u16, code: &str) -> Reply {
     Reply::With(
         status,
-        format!("<Response><Errors><Error><Code>{code}</Code><Message>no</Message></Error></Errors></Response>"),
+        format!(
+            "<Response><Errors><Error><Code>{code}</Code><Message>no</Message></Error></Errors></Response>"
+        ),
     )
 }
 
 pub fn listing(action: &str, list: &str, items: &str, next: &str) -> Reply {
     Reply::With(
         200,
-        format!("<{action}Response><{list}>{items}</{list}><nextToken>{next}</nextToken></{action}Response>"),
+        format!(
+            "<{action}Response><{list}>{items}</{list}><nextToken>{next}</nextToken></{action}Response>"
+        ),
     )
 }
 
@@ -34,9 +38,16 @@ pub struct MockAws {
 
 impl MockAws {
     /// Points a sandbox at a new server. `answer` also gets the number of earlier calls of the action.
-    pub fn serve(sandbox: &mut Sandbox, answer: impl Fn(&Call, usize) -> Reply + Send + 'static) -> Self {
+    pub fn serve(
+        sandbox: &mut Sandbox,
+        answer: impl Fn(&Call, usize) -> Reply + Send + 'static,
+    ) -> Self {
         let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let keys = [("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test"), ("AWS_REGION", "eu-west-1")];
+        let keys = [
+            ("AWS_ACCESS_KEY_ID", "test"),
+            ("AWS_SECRET_ACCESS_KEY", "test"),
+            ("AWS_REGION", "eu-west-1"),
+        ];
         sandbox.variables = keys.map(|(name, value)| (name, value.to_owned())).into();
         sandbox.variables.push(("AWS_ENDPOINT_URL", format!("http://{}", server.server_addr())));
         let mock = Self { server: Arc::clone(&server), calls: Arc::default() };
@@ -45,7 +56,12 @@ impl MockAws {
             let mut stalled = Vec::new();
             for mut request in server.incoming_requests() {
                 let call = read(&mut request);
-                let earlier = calls.lock().unwrap().iter().filter(|it| it["Action"] == call["Action"]).count();
+                let earlier = calls
+                    .lock()
+                    .unwrap()
+                    .iter()
+                    .filter(|it| it["Action"] == call["Action"])
+                    .count();
                 calls.lock().unwrap().push(call.clone());
                 let (status, body) = match answer(&call, earlier) {
                     Reply::Fixture => fixture(&call),
@@ -57,8 +73,11 @@ impl MockAws {
                 };
                 // One connection for each request keeps the server's threads from running out.
                 let close = tiny_http::Header::from_bytes("Connection", "close").unwrap();
-                let _ =
-                    request.respond(tiny_http::Response::from_string(body).with_status_code(status).with_header(close));
+                let _ = request.respond(
+                    tiny_http::Response::from_string(body)
+                        .with_status_code(status)
+                        .with_header(close),
+                );
             }
         });
         mock
@@ -82,16 +101,35 @@ fn read(request: &mut tiny_http::Request) -> Call {
         .map(|(_, query)| format!("Action=ListFunctions&{query}"))
         .unwrap_or_default();
     request.as_reader().read_to_string(&mut query).unwrap();
-    let signature =
-        request.headers().iter().find(|header| header.field.equiv("authorization")).unwrap().value.to_string();
-    url::form_urlencoded::parse(query.as_bytes()).into_owned().chain([("Authorization".into(), signature)]).collect()
+    let signature = request
+        .headers()
+        .iter()
+        .find(|header| header.field.equiv("authorization"))
+        .unwrap()
+        .value
+        .to_string();
+    url::form_urlencoded::parse(query.as_bytes())
+        .into_owned()
+        .chain([("Authorization".into(), signature)])
+        .collect()
 }
 
 fn fixture(call: &Call) -> (u16, String) {
     if call.values().any(|value| value.contains("/gone/")) {
-        return (400, "<ErrorResponse><Error><Code>LoadBalancerNotFound</Code></Error></ErrorResponse>".into());
+        return (
+            400,
+            "<ErrorResponse><Error><Code>LoadBalancerNotFound</Code></Error></ErrorResponse>"
+                .into(),
+        );
     }
     let (action, version) = (&call["Action"], call.get("Version").cloned().unwrap_or_default());
-    let names = [format!("{action}.{version}.xml"), format!("{action}.xml"), format!("{action}.json")];
-    (200, names.iter().find_map(|name| std::fs::read_to_string(repository("fixtures/aws").join(name)).ok()).unwrap())
+    let names =
+        [format!("{action}.{version}.xml"), format!("{action}.xml"), format!("{action}.json")];
+    (
+        200,
+        names
+            .iter()
+            .find_map(|name| std::fs::read_to_string(repository("fixtures/aws").join(name)).ok())
+            .unwrap(),
+    )
 }

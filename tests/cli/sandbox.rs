@@ -54,8 +54,10 @@ impl Sandbox {
         while let Some(path) = pending.pop() {
             match fs::read_dir(&path) {
                 Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
-                Err(_) => sandbox
-                    .write(path.strip_prefix(repository(folder)).unwrap().to_str().unwrap(), fs::read(&path).unwrap()),
+                Err(_) => sandbox.write(
+                    path.strip_prefix(repository(folder)).unwrap().to_str().unwrap(),
+                    fs::read(&path).unwrap(),
+                ),
             }
         }
         sandbox
@@ -96,9 +98,14 @@ impl Sandbox {
         // It may have ended without reading.
         let _ = child.stdin.take().unwrap().write_all(input);
         let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked"), "{stderr}");
-        Run { code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stdout, stderr }
+        Run {
+            code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")),
+            stdout,
+            stderr,
+        }
     }
 
     pub fn json(&self, arguments: &str) -> Value {
@@ -108,7 +115,9 @@ impl Sandbox {
     /// Each finding as its severity, rule and first address.
     pub fn findings(&self, arguments: &str) -> Vec<String> {
         let describe = |it: &Value| {
-            [&it["severity"], &it["rule"], &it["resources"][0]["address"]].map(|it| it.as_str().unwrap()).join(" ")
+            [&it["severity"], &it["rule"], &it["resources"][0]["address"]]
+                .map(|it| it.as_str().unwrap())
+                .join(" ")
         };
         self.json(arguments)["findings"].as_array().unwrap().iter().map(describe).collect()
     }
@@ -116,7 +125,8 @@ impl Sandbox {
 
 impl Run {
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 
     /// Checks the exit code, and that one of the two streams has a text.

@@ -28,13 +28,19 @@ fn settings_choose_rules_levels_and_paths() {
             vec!["error", "error"],
         ),
     ] {
-        assert_eq!(column(&with(settings).json("check")["findings"], "/severity"), expected, "{settings}");
+        assert_eq!(
+            column(&with(settings).json("check")["findings"], "/severity"),
+            expected,
+            "{settings}"
+        );
     }
 }
 
 #[test]
 fn flags_outrank_settings() {
-    let sandbox = with("ignore = [\"missing-policy-dependency\"]\nfail-on = \"never\"\nexclude = [\"legacy\"]");
+    let sandbox = with(
+        "ignore = [\"missing-policy-dependency\"]\nfail-on = \"never\"\nexclude = [\"legacy\"]",
+    );
     sandbox.run("check --extend-select missing-policy-dependency").says(0, "Found 1 error");
     sandbox.run("check legacy/app --select all --fail-on error").says(1, "Found 1 error");
     sandbox.write("other.toml", "");
@@ -60,12 +66,17 @@ fn a_fault_names_its_line() {
 #[test]
 fn the_example_of_extending_works() {
     let page = std::fs::read_to_string(repository("docs/extending.md")).unwrap();
-    let blocks: Vec<&str> =
-        page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1).collect();
+    let blocks: Vec<&str> = page
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap().1)
+        .collect();
     let files: Vec<(&str, &str)> =
         blocks.iter().filter_map(|block| block.strip_prefix("# ")?.split_once('\n')).collect();
     let sandbox = Sandbox::new(&files);
-    let (command, output) = blocks.iter().find_map(|block| block.strip_prefix("$ tfsnag ")?.split_once('\n')).unwrap();
+    let (command, output) =
+        blocks.iter().find_map(|block| block.strip_prefix("$ tfsnag ")?.split_once('\n')).unwrap();
     assert_eq!(sandbox.run(command).stdout, output);
     sandbox.run("explain").says(0, "acme/");
 }
@@ -80,5 +91,7 @@ fn a_root_that_matches_nothing_is_a_gap() {
 
 #[test]
 fn excluding_everything_is_named_as_the_cause() {
-    with("exclude = [\"legacy\", \"envs\"]").run("check").says(2, "other than what the settings exclude");
+    with("exclude = [\"legacy\", \"envs\"]")
+        .run("check")
+        .says(2, "other than what the settings exclude");
 }

@@ -15,7 +15,9 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
     let known_sequences = || sequences().filter(|_| arguments.iter().all(Value::is_known));
     let found = |item: Option<&Value>| item.cloned().unwrap_or(Value::Invalid);
     Some(match (name, arguments) {
-        ("tolist" | "toset" | "tomap" | "tostring" | "tonumber" | "tobool", [Value::Null]) => Value::Null,
+        ("tolist" | "toset" | "tomap" | "tostring" | "tonumber" | "tobool", [Value::Null]) => {
+            Value::Null
+        }
         _ if is_refused(name, arguments) => Value::Invalid,
         ("tomap", [Value::Map(entries)]) => unify(&entries.values().cloned().collect::<Vec<_>>())
             .map_or(Value::Invalid, |values| Value::map(entries.keys().cloned().zip(values))),
@@ -26,12 +28,19 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
             .to_text()
             .map(Value::String)
             .or_else(|| (value.is_blank() == Some(false)).then(|| Value::text([value.clone()])))?,
-        ("tonumber", [value]) if value.is_known() => value.to_number().map_or(Some(Value::Invalid), Value::number)?,
-        ("tobool", [value]) if value.is_known() => value.to_bool().map_or(Value::Invalid, Value::Bool),
+        ("tonumber", [value]) if value.is_known() => {
+            value.to_number().map_or(Some(Value::Invalid), Value::number)?
+        }
+        ("tobool", [value]) if value.is_known() => {
+            value.to_bool().map_or(Value::Invalid, Value::Bool)
+        }
         // Terraform 0.11 built lists and maps with these.
         ("list", items) => Value::list(items.to_vec()),
         ("map", pairs) => Value::map(
-            pairs.chunks(2).map(|pair| Some((pair[0].to_text()?, pair.get(1)?.clone()))).collect::<Option<Vec<_>>>()?,
+            pairs
+                .chunks(2)
+                .map(|pair| Some((pair[0].to_text()?, pair.get(1)?.clone())))
+                .collect::<Option<Vec<_>>>()?,
         ),
         ("length", [Value::String(text)]) => Value::count(text.graphemes(true).count()),
         ("length", [Value::Map(entries)]) => Value::count(entries.len()),
@@ -39,13 +48,20 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         ("keys", [map]) => Value::list(map.as_map()?.keys().cloned().map(Value::String)),
         ("values", [map]) => Value::list(map.as_map()?.values().cloned()),
         ("merge", maps) => {
-            let maps =
-                maps.iter().filter(|map| !matches!(map, Value::Null)).map(Value::as_map).collect::<Option<Vec<_>>>()?;
+            let maps = maps
+                .iter()
+                .filter(|map| !matches!(map, Value::Null))
+                .map(Value::as_map)
+                .collect::<Option<Vec<_>>>()?;
             Value::map(maps.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())))
         }
         ("zipmap", [keys, values]) => {
             let entries = keys.as_sequence()?.iter().zip(values.as_sequence()?);
-            Value::map(entries.map(|(key, value)| Some((key.to_text()?, value.clone()))).collect::<Option<Vec<_>>>()?)
+            Value::map(
+                entries
+                    .map(|(key, value)| Some((key.to_text()?, value.clone())))
+                    .collect::<Option<Vec<_>>>()?,
+            )
         }
         ("concat", _) => Value::list(sequences()?.concat()),
         ("flatten", [list]) => Value::list(flatten(list.as_sequence()?)?),
@@ -64,11 +80,16 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         }
         ("distinct", [list]) => {
             let mut seen = FxHashSet::default();
-            Value::list(unify(list.as_sequence()?)?.into_iter().filter(|item| seen.insert(item.fingerprint())))
+            Value::list(
+                unify(list.as_sequence()?)?
+                    .into_iter()
+                    .filter(|item| seen.insert(item.fingerprint())),
+            )
         }
         ("reverse", [list]) => Value::list(list.as_sequence()?.iter().rev().cloned()),
         ("sort", [list]) => {
-            let mut texts = list.as_sequence()?.iter().map(Value::to_text).collect::<Option<Vec<_>>>()?;
+            let mut texts =
+                list.as_sequence()?.iter().map(Value::to_text).collect::<Option<Vec<_>>>()?;
             texts.sort();
             Value::list(texts.into_iter().map(Value::String))
         }
@@ -84,7 +105,10 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         ("element", [list, index]) => {
             let items = list.as_sequence()?;
             found(
-                index.to_integer()?.checked_rem_euclid(items.len() as i64).and_then(|index| items.get(index as usize)),
+                index
+                    .to_integer()?
+                    .checked_rem_euclid(items.len() as i64)
+                    .and_then(|index| items.get(index as usize)),
             )
         }
         ("one", [list]) => match list.as_sequence()? {
@@ -92,28 +116,39 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
             [only] => only.clone(),
             _ => list.is_known().then_some(Value::Invalid)?,
         },
-        ("index", [list, wanted]) if list.is_known() && wanted.is_known() => {
-            list.as_sequence()?.iter().position(|item| item.same(wanted)).map_or(Value::Invalid, Value::count)
-        }
+        ("index", [list, wanted]) if list.is_known() && wanted.is_known() => list
+            .as_sequence()?
+            .iter()
+            .position(|item| item.same(wanted))
+            .map_or(Value::Invalid, Value::count),
         ("contains", [list, wanted]) => {
             let items = list.as_sequence()?;
             let is_there = items.iter().any(|item| item.same(wanted));
-            Value::Bool((is_there || items.is_empty() || (list.is_known() && wanted.is_known())).then_some(is_there)?)
+            Value::Bool(
+                (is_there || items.is_empty() || (list.is_known() && wanted.is_known()))
+                    .then_some(is_there)?,
+            )
         }
         ("alltrue" | "anytrue", [list]) => {
             let operator = if name == "alltrue" { And } else { Or };
             list.as_sequence()?
                 .iter()
                 .filter(|item| operator == And || !matches!(item, Value::Null))
-                .fold(Value::Bool(operator == And), |all, item| operators::binary(operator, &all, item))
+                .fold(Value::Bool(operator == And), |all, item| {
+                    operators::binary(operator, &all, item)
+                })
         }
-        ("coalesce", candidates) => first_that(&unify(candidates)?, |candidate| match candidate.is_blank() {
-            Some(is_blank) => Value::Bool(!is_blank),
-            None => operators::not(&operators::equal(candidate, &Value::Null)),
-        }),
+        ("coalesce", candidates) => {
+            first_that(&unify(candidates)?, |candidate| match candidate.is_blank() {
+                Some(is_blank) => Value::Bool(!is_blank),
+                None => operators::not(&operators::equal(candidate, &Value::Null)),
+            })
+        }
         ("coalescelist", candidates) => first_that(candidates, |candidate| match candidate {
             Value::Null => Value::Bool(false),
-            _ => candidate.as_sequence().map_or_else(|| candidate.not_empty(), |items| Value::Bool(!items.is_empty())),
+            _ => candidate
+                .as_sequence()
+                .map_or_else(|| candidate.not_empty(), |items| Value::Bool(!items.is_empty())),
         }),
         ("setunion", _) => unify(&sequences()?.concat()).map_or(Value::Invalid, Value::set),
         ("setintersection" | "setsubtract", _) => {
@@ -121,8 +156,10 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
             let (first, rest) = sets.split_first()?;
             let rest: Vec<FxHashSet<u64>> =
                 rest.iter().map(|set| set.iter().map(Value::fingerprint).collect()).collect();
-            let is_kept =
-                |item: &&Value| rest.iter().all(|set| set.contains(&item.fingerprint()) == (name == "setintersection"));
+            let is_kept = |item: &&Value| {
+                rest.iter()
+                    .all(|set| set.contains(&item.fingerprint()) == (name == "setintersection"))
+            };
             Value::set(first.iter().filter(is_kept).cloned())
         }
         ("setproduct", _) => product(arguments)?,
@@ -130,7 +167,10 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
             let lists = sequences()?;
             let keys = unify_across(&lists[1..])?;
             let wanted: FxHashSet<u64> = keys[1].iter().map(Value::fingerprint).collect();
-            let kept = lists[0].iter().zip(&keys[0]).filter(|(_, key)| wanted.contains(&key.fingerprint()));
+            let kept = lists[0]
+                .iter()
+                .zip(&keys[0])
+                .filter(|(_, key)| wanted.contains(&key.fingerprint()));
             Value::list(kept.map(|(value, _)| value.clone()))
         }
         _ => return None,
@@ -143,9 +183,13 @@ fn is_refused(name: &str, arguments: &[Value]) -> bool {
     let length = |list: &Value| list.as_sequence().map(<[Value]>::len);
     match (name, arguments) {
         ("length", [Null | Bool(_) | Number(_)])
-        | ("tomap" | "keys" | "values", [Null | Bool(_) | Number(_) | String(_) | List(_) | Set(_)])
         | (
-            "tolist" | "toset" | "compact" | "flatten" | "distinct" | "one" | "element" | "index" | "slice",
+            "tomap" | "keys" | "values",
+            [Null | Bool(_) | Number(_) | String(_) | List(_) | Set(_)],
+        )
+        | (
+            "tolist" | "toset" | "compact" | "flatten" | "distinct" | "one" | "element" | "index"
+            | "slice",
             [Null | Bool(_) | Number(_) | String(_) | Map(_), ..],
         )
         | ("element" | "index" | "slice", [Set(_), ..])
@@ -153,8 +197,12 @@ fn is_refused(name: &str, arguments: &[Value]) -> bool {
         | ("concat", [])
         | ("setproduct", [] | [_]) => true,
         ("concat", lists) => lists.iter().any(|it| matches!(it, Null | Set(_) | Map(_))),
-        ("compact", [List(items)]) => items.iter().any(|it| matches!(it, List(_) | Set(_) | Map(_))),
-        ("zipmap", [a, b]) | ("matchkeys", [a, b, _]) => length(a).zip(length(b)).is_some_and(|(a, b)| a != b),
+        ("compact", [List(items)]) => {
+            items.iter().any(|it| matches!(it, List(_) | Set(_) | Map(_)))
+        }
+        ("zipmap", [a, b]) | ("matchkeys", [a, b, _]) => {
+            length(a).zip(length(b)).is_some_and(|(a, b)| a != b)
+        }
         _ => false,
     }
 }
@@ -197,9 +245,15 @@ fn product(arguments: &[Value]) -> Option<Value> {
             .and_then(unify)?;
         rows = rows
             .iter()
-            .flat_map(|row| items.iter().map(move |item| [row.as_slice(), std::slice::from_ref(item)].concat()))
+            .flat_map(|row| {
+                items.iter().map(move |item| [row.as_slice(), std::slice::from_ref(item)].concat())
+            })
             .collect();
     }
     let rows = rows.into_iter().map(Value::list);
-    Some(if arguments.iter().any(|it| matches!(it, Value::Set(_))) { Value::set(rows) } else { Value::list(rows) })
+    Some(if arguments.iter().any(|it| matches!(it, Value::Set(_))) {
+        Value::set(rows)
+    } else {
+        Value::list(rows)
+    })
 }

@@ -23,21 +23,34 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
                 ("\u{2029}", "\\u2029"),
             ];
             Value::string(
-                escapes.iter().fold(to_json(value)?.to_string(), |text, (plain, escape)| text.replace(plain, escape)),
+                escapes.iter().fold(to_json(value)?.to_string(), |text, (plain, escape)| {
+                    text.replace(plain, escape)
+                }),
             )
         }
-        "jsondecode" => decode_json(value).or_else(|| value.is_known().then_some(Value::Invalid))?,
-        "yamldecode" => {
-            value.as_call("yamlencode").and_then(|it| it.first().cloned()).or_else(|| decode_yaml(value.as_str()?))?
+        "jsondecode" => {
+            decode_json(value).or_else(|| value.is_known().then_some(Value::Invalid))?
         }
+        "yamldecode" => value
+            .as_call("yamlencode")
+            .and_then(|it| it.first().cloned())
+            .or_else(|| decode_yaml(value.as_str()?))?,
         "base64encode" => Value::string(BASE64_STANDARD.encode(value.to_text()?.as_bytes())),
-        "base64decode" => Value::string(String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok()?),
+        "base64decode" => {
+            Value::string(String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok()?)
+        }
         "sha256" => Value::string(
-            Sha256::digest(value.to_text()?.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
+            Sha256::digest(value.to_text()?.as_bytes())
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect::<String>(),
         ),
-        "base64sha256" => Value::string(BASE64_STANDARD.encode(Sha256::digest(value.to_text()?.as_bytes()))),
+        "base64sha256" => {
+            Value::string(BASE64_STANDARD.encode(Sha256::digest(value.to_text()?.as_bytes())))
+        }
         "urlencode" => {
-            let encoded: String = url::form_urlencoded::byte_serialize(value.to_text()?.as_bytes()).collect();
+            let encoded: String =
+                url::form_urlencoded::byte_serialize(value.to_text()?.as_bytes()).collect();
             Value::string(encoded.replace("%7E", "~").replace('*', "%2A"))
         }
         _ => return None,
@@ -53,7 +66,10 @@ fn to_json(value: &Value) -> Option<Json> {
         Value::Number(number) => value.to_integer().map_or(Json::from(*number), Json::from),
         Value::String(text) => Json::from(&**text),
         Value::Map(entries) => Json::Object(
-            entries.iter().map(|(key, item)| Some((key.to_string(), to_json(item)?))).collect::<Option<_>>()?,
+            entries
+                .iter()
+                .map(|(key, item)| Some((key.to_string(), to_json(item)?)))
+                .collect::<Option<_>>()?,
         ),
         other => Json::Array(other.as_sequence()?.iter().map(to_json).collect::<Option<_>>()?),
     })
@@ -95,14 +111,25 @@ fn restore(value: &Value, parts: &[Value]) -> Option<Value> {
             Some(index) => super::call("jsondecode", std::slice::from_ref(part(index)?)),
             None => {
                 let piece = |(position, piece)| {
-                    if position % 2 == 0 { Some(Value::string(piece)) } else { part(piece).cloned() }
+                    if position % 2 == 0 {
+                        Some(Value::string(piece))
+                    } else {
+                        part(piece).cloned()
+                    }
                 };
-                Value::text(text.split(INSIDE_STRING).enumerate().map(piece).collect::<Option<Vec<_>>>()?)
+                Value::text(
+                    text.split(INSIDE_STRING).enumerate().map(piece).collect::<Option<Vec<_>>>()?,
+                )
             }
         },
-        Value::List(items) => Value::list(items.iter().map(|item| restore(item, parts)).collect::<Option<Vec<_>>>()?),
+        Value::List(items) => {
+            Value::list(items.iter().map(|item| restore(item, parts)).collect::<Option<Vec<_>>>()?)
+        }
         Value::Map(entries) => Value::map(
-            entries.iter().map(|(key, item)| Some((key.clone(), restore(item, parts)?))).collect::<Option<Vec<_>>>()?,
+            entries
+                .iter()
+                .map(|(key, item)| Some((key.clone(), restore(item, parts)?)))
+                .collect::<Option<Vec<_>>>()?,
         ),
         other => other.clone(),
     })
@@ -123,7 +150,9 @@ fn decode_yaml(text: &str) -> Option<Value> {
             }
             _ => {}
         }
-        if depth > limits::NESTING || (aliases > 0 && text.len() << (aliases / 2).min(32) > 16 * limits::VALUE_WEIGHT) {
+        if depth > limits::NESTING
+            || (aliases > 0 && text.len() << (aliases / 2).min(32) > 16 * limits::VALUE_WEIGHT)
+        {
             return None;
         }
     }
@@ -135,8 +164,7 @@ fn decode_yaml(text: &str) -> Option<Value> {
 
 /// Terraform reads these as booleans, null or dates unless they are quoted, which the loader forgets.
 fn depends_on_quoting(text: &str) -> bool {
-    let is_date =
-        matches!(text.as_bytes(), [a, b, c, d, b'-', e, ..] if [a, b, c, d, e].iter().all(|it| it.is_ascii_digit()));
+    let is_date = matches!(text.as_bytes(), [a, b, c, d, b'-', e, ..] if [a, b, c, d, e].iter().all(|it| it.is_ascii_digit()));
     is_date || ["y", "n", "yes", "no", "on", "off", "null"].contains(&text.to_lowercase().as_str())
 }
 
@@ -146,11 +174,15 @@ fn from_yaml(yaml: &Yaml) -> Option<Value> {
         Yaml::Boolean(value) => Value::Bool(*value),
         Yaml::Integer(number) => Value::number(*number as f64)?,
         Yaml::Real(_) => Value::number(yaml.as_f64()?)?,
-        Yaml::String(text) if depends_on_quoting(text) => Value::call("yamldecode", [Value::string(text)]),
+        Yaml::String(text) if depends_on_quoting(text) => {
+            Value::call("yamldecode", [Value::string(text)])
+        }
         Yaml::String(text) => Value::string(text),
         Yaml::Array(items) => Value::list(items.iter().map(from_yaml).collect::<Option<Vec<_>>>()?),
         Yaml::Hash(entries) => {
-            let entry = |(key, item)| Some((from_yaml(key)?.to_text().filter(|key| &**key != "<<")?, from_yaml(item)?));
+            let entry = |(key, item)| {
+                Some((from_yaml(key)?.to_text().filter(|key| &**key != "<<")?, from_yaml(item)?))
+            };
             Value::map(entries.iter().map(entry).collect::<Option<Vec<_>>>()?)
         }
         Yaml::Alias(_) | Yaml::BadValue => return None,

@@ -15,7 +15,14 @@ use super::{Guard, Term, Value};
 
 pub(super) fn call(name: &str, arguments: &[Value]) -> Value {
     Value::for_combinations(arguments, |arguments| {
-        let families = [collections::call, strings::call, encoding::call, numbers::call, network::call, partial::call];
+        let families = [
+            collections::call,
+            strings::call,
+            encoding::call,
+            numbers::call,
+            network::call,
+            partial::call,
+        ];
         families
             .iter()
             .find_map(|family| family(name, arguments))
@@ -35,7 +42,11 @@ fn may_fail(value: &Value) -> bool {
 
 pub(super) fn can(value: &Value) -> Value {
     value.for_choices(|value| {
-        if may_fail(value) { Value::call("can", [value.clone()]) } else { Value::Bool(!value.is_invalid()) }
+        if may_fail(value) {
+            Value::call("can", [value.clone()])
+        } else {
+            Value::Bool(!value.is_invalid())
+        }
     })
 }
 

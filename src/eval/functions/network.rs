@@ -19,16 +19,23 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         )
     };
     let address = |offset: i64| {
-        (0..size(0)?).contains(&offset).then(|| Ipv4Addr::from(u32::from(range.network()) + offset as u32))
+        (0..size(0)?)
+            .contains(&offset)
+            .then(|| Ipv4Addr::from(u32::from(range.network()) + offset as u32))
     };
     let subnet = |offset, bits: i64| {
-        Some(Value::string(format!("{}/{}", address(offset)?, i64::from(range.prefix_len()) + bits)))
+        Some(Value::string(format!(
+            "{}/{}",
+            address(offset)?,
+            i64::from(range.prefix_len()) + bits
+        )))
     };
     let result = match (name, numbers.as_slice()) {
-        ("cidrsubnet", &[bits, number]) => size(bits).and_then(|size| subnet(number.checked_mul(size)?, bits)),
-        ("cidrhost", &[host]) => {
-            address(if host < 0 { host + size(0)? } else { host }).map(|host| Value::string(host.to_string()))
+        ("cidrsubnet", &[bits, number]) => {
+            size(bits).and_then(|size| subnet(number.checked_mul(size)?, bits))
         }
+        ("cidrhost", &[host]) => address(if host < 0 { host + size(0)? } else { host })
+            .map(|host| Value::string(host.to_string())),
         ("cidrnetmask", []) => Some(Value::string(range.netmask().to_string())),
         ("cidrsubnets", _) => {
             let mut used = 0;

@@ -45,22 +45,29 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
                                 .sum::<usize>()),
                     )
             })?;
-            Some(Value::list((0..rows).map(|index| format(pattern, &row(index))).collect::<Option<Vec<_>>>()?))
+            Some(Value::list(
+                (0..rows).map(|index| format(pattern, &row(index))).collect::<Option<Vec<_>>>()?,
+            ))
         }
         ("substr", [text, offset, length]) => {
             let text = text.to_text()?;
             let characters: Vec<&str> = text.graphemes(true).collect();
             let offset = offset.to_integer()?;
             let start =
-                usize::try_from(if offset < 0 { offset + characters.len() as i64 } else { offset }).unwrap_or(0);
+                usize::try_from(if offset < 0 { offset + characters.len() as i64 } else { offset })
+                    .unwrap_or(0);
             // After a negative offset, Terraform takes a length of zero for no limit.
-            let length =
-                usize::try_from(length.to_integer()?).ok().filter(|&it| it > 0 || offset >= 0).unwrap_or(usize::MAX);
+            let length = usize::try_from(length.to_integer()?)
+                .ok()
+                .filter(|&it| it > 0 || offset >= 0)
+                .unwrap_or(usize::MAX);
             Some(Value::string(characters.into_iter().skip(start).take(length).collect::<String>()))
         }
-        ("indent", [width, text]) => {
-            replace(text.as_str()?, "\n", &format!("\n{}", " ".repeat(width.to_index().filter(|&width| width < 1000)?)))
-        }
+        ("indent", [width, text]) => replace(
+            text.as_str()?,
+            "\n",
+            &format!("\n{}", " ".repeat(width.to_index().filter(|&width| width < 1000)?)),
+        ),
         // Space around a partly known text changes nothing that a rule reads.
         ("trimspace" | "chomp", [text @ Value::Text(_)]) => Some(text.clone()),
         // Only a function that takes strings gives an answer for empty ones.
@@ -76,14 +83,23 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
 
 fn known(name: &str, arguments: &[&str]) -> Option<Value> {
     Some(match (name, arguments) {
-        ("lower", [text]) => Value::string(text.chars().map(|c| recase(c, char::to_lowercase)).collect::<String>()),
-        ("upper", [text]) => Value::string(text.chars().map(|c| recase(c, char::to_uppercase)).collect::<String>()),
+        ("lower", [text]) => {
+            Value::string(text.chars().map(|c| recase(c, char::to_lowercase)).collect::<String>())
+        }
+        ("upper", [text]) => {
+            Value::string(text.chars().map(|c| recase(c, char::to_uppercase)).collect::<String>())
+        }
         ("title", [text]) => {
-            let words = text.split_inclusive(|c: char| c.is_whitespace() || (c.is_ascii_punctuation() && c != '_'));
+            let words = text.split_inclusive(|c: char| {
+                c.is_whitespace() || (c.is_ascii_punctuation() && c != '_')
+            });
             Value::string(
                 words
                     .flat_map(|word| {
-                        word.chars().take(1).map(|c| recase(c, char::to_uppercase)).chain(word.chars().skip(1))
+                        word.chars()
+                            .take(1)
+                            .map(|c| recase(c, char::to_uppercase))
+                            .chain(word.chars().skip(1))
                     })
                     .collect::<String>(),
             )
@@ -98,10 +114,16 @@ fn known(name: &str, arguments: &[&str]) -> Option<Value> {
         ("strcontains", [text, part]) => Value::Bool(text.contains(part)),
         ("strrev", [text]) => Value::string(text.graphemes(true).rev().collect::<String>()),
         ("basename", [path]) => Value::string(path.rsplit('/').find(|part| !part.is_empty())?),
-        ("dirname", [path]) => Value::string(path.rsplit_once('/').map_or(Some("."), |(dir, _)| {
-            Some(dir).filter(|dir| !dir.is_empty() && !dir.contains('.') && !path.contains("//"))
-        })?),
-        ("replace", [text, pattern, with]) => match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
+        ("dirname", [path]) => {
+            Value::string(path.rsplit_once('/').map_or(Some("."), |(dir, _)| {
+                Some(dir)
+                    .filter(|dir| !dir.is_empty() && !dir.contains('.') && !path.contains("//"))
+            })?)
+        }
+        ("replace", [text, pattern, with]) => match pattern
+            .strip_prefix('/')
+            .and_then(|rest| rest.strip_suffix('/'))
+        {
             Some(pattern) => {
                 let largest = (text.len() + 1) * (with.len() + with.matches('$').count());
                 Value::string(regex(pattern).filter(|_| fits(largest))?.replace_all(text, *with))
@@ -113,7 +135,8 @@ fn known(name: &str, arguments: &[&str]) -> Option<Value> {
             pattern.captures(text).map_or(Value::Invalid, |found| captured(&pattern, &found))
         }
         ("regexall", [pattern, text]) => {
-            let pattern = regex(pattern).filter(|pattern| fits(pattern.captures_len() * text.len()))?;
+            let pattern =
+                regex(pattern).filter(|pattern| fits(pattern.captures_len() * text.len()))?;
             Value::list(pattern.captures_iter(text).map(|found| captured(&pattern, &found)))
         }
         _ => return None,
@@ -131,7 +154,8 @@ fn fits(bytes: usize) -> bool {
 }
 
 fn replace(text: &str, pattern: &str, with: &str) -> Option<Value> {
-    fits(text.matches(pattern).count() * with.len()).then(|| Value::string(text.replace(pattern, with)))
+    fits(text.matches(pattern).count() * with.len())
+        .then(|| Value::string(text.replace(pattern, with)))
 }
 
 /// Go's classes are ASCII, and Rust gives a meaning to some text that Go takes literally.
@@ -168,7 +192,9 @@ fn regex(pattern: &str) -> Option<Regex> {
 }
 
 fn captured(pattern: &Regex, found: &Captures) -> Value {
-    let group = |group: Option<regex::Match>| group.map_or(Value::Null, |group| Value::string(group.as_str()));
+    let group = |group: Option<regex::Match>| {
+        group.map_or(Value::Null, |group| Value::string(group.as_str()))
+    };
     match pattern.capture_names().flatten().collect::<Vec<_>>() {
         _ if pattern.captures_len() == 1 => group(found.get(0)),
         names if names.is_empty() => Value::list(found.iter().skip(1).map(group)),
@@ -182,7 +208,9 @@ fn split(separator: &str, text: &Value) -> Option<Value> {
     for part in text.parts() {
         match part.to_text() {
             Some(known) if separator.is_empty() => {
-                return text.is_known().then(|| Value::list(known.chars().map(|c| Value::string(c.to_string()))));
+                return text
+                    .is_known()
+                    .then(|| Value::list(known.chars().map(|c| Value::string(c.to_string()))));
             }
             Some(known) => {
                 let mut pieces = known.split(separator).map(Value::string);
@@ -206,27 +234,44 @@ fn format(pattern: &str, values: &[Value]) -> Option<Value> {
     let mut rest = pattern;
     while let Some((before, after)) = rest.split_once('%') {
         parts.push(Value::string(before));
-        let (options, tail) = after.split_at(after.find(|c: char| c.is_ascii_alphabetic() || c == '%')?);
+        let (options, tail) =
+            after.split_at(after.find(|c: char| c.is_ascii_alphabetic() || c == '%')?);
         let verb = tail.chars().next()?;
         rest = &tail[1..];
         if verb == '%' {
             parts.push(Value::string("%"));
             continue;
         }
-        let (width, index) = options.strip_suffix(']').and_then(|it| it.split_once('[')).unwrap_or((options, ""));
+        let (width, index) =
+            options.strip_suffix(']').and_then(|it| it.split_once('[')).unwrap_or((options, ""));
         next = if index.is_empty() { next + 1 } else { index.parse().ok()? };
         used = next.max(used);
-        let Some(value) = values.get(usize::checked_sub(next, 1)?) else { return Some(Value::Invalid) };
+        let Some(value) = values.get(usize::checked_sub(next, 1)?) else {
+            return Some(Value::Invalid);
+        };
         let part = match verb {
-            's' | 'd' | 'q' if value.is_known() && value.to_text().is_none() => return Some(Value::Invalid),
+            's' | 'd' | 'q' if value.is_known() && value.to_text().is_none() => {
+                return Some(Value::Invalid);
+            }
             // Outside this range it is written with an exponent.
-            'v' if matches!(value, Value::Number(it) if *it != 0.0 && !(1e-4..1e6).contains(&it.abs())) => return None,
-            's' | 'v' if value.to_text().is_some() || value.term().is_some() || matches!(value, Value::Text(_)) => {
+            'v' if matches!(value, Value::Number(it) if *it != 0.0 && !(1e-4..1e6).contains(&it.abs())) => {
+                return None;
+            }
+            's' | 'v'
+                if value.to_text().is_some()
+                    || value.term().is_some()
+                    || matches!(value, Value::Text(_)) =>
+            {
                 value.clone()
             }
-            'd' => Value::string(value.to_integer().filter(|&number| number >= 0 || width.is_empty())?.to_string()),
+            'd' => Value::string(
+                value.to_integer().filter(|&number| number >= 0 || width.is_empty())?.to_string(),
+            ),
             'q' => Value::string(
-                serde_json::to_string(&*value.to_text().filter(|text| !text.contains(['<', '>', '&']))?).ok()?,
+                serde_json::to_string(
+                    &*value.to_text().filter(|text| !text.contains(['<', '>', '&']))?,
+                )
+                .ok()?,
             ),
             _ => return None,
         };
@@ -237,7 +282,12 @@ fn format(pattern: &str, values: &[Value]) -> Option<Value> {
 }
 
 fn pad(text: &str, options: &str) -> Option<Value> {
-    let width: usize = options.trim_start_matches('-').parse::<u8>().ok().filter(|_| !options.starts_with('+'))?.into();
+    let width: usize = options
+        .trim_start_matches('-')
+        .parse::<u8>()
+        .ok()
+        .filter(|_| !options.starts_with('+'))?
+        .into();
     Some(Value::string(match options.chars().next()? {
         '-' => format!("{text:<width$}"),
         '0' => format!("{text:0>width$}"),

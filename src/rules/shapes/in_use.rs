@@ -38,24 +38,36 @@ pub(in crate::rules) fn replaced_in_use(rule: &Rule, model: &Model, name: &str) 
     };
     let draft = |(target, holdings): (InstanceId, Vec<&Holding>)| {
         let holders = list(model, holdings.iter().map(|it| it.holder));
-        let message =
-            format!("replacing {} would fail: it is deleted first, while {holders} still holds it", model.name(target));
-        let unique = kind.unique.as_ref().map(|unique| format!(", and give the new one {unique}")).unwrap_or_default();
+        let message = format!(
+            "replacing {} would fail: it is deleted first, while {holders} still holds it",
+            model.name(target)
+        );
+        let unique = kind
+            .unique
+            .as_ref()
+            .map(|unique| format!(", and give the new one {unique}"))
+            .unwrap_or_default();
         let mut basis = surest(holdings.iter().map(|it| &it.basis))?;
         if !model.knows_lifecycle(target) {
             basis = basis.possibly("it has no `create_before_destroy`, which a plan does not show");
         }
-        let draft = Draft::new(rule.severity, Mention::new(target, "replaced destroy-first"), message, basis);
-        let draft = draft.related(
-            holdings
-                .iter()
-                .map(|it| Mention::new(it.holder, "lets go only after the delete").at(it.hold.path.as_str())),
+        let draft = Draft::new(
+            rule.severity,
+            Mention::new(target, "replaced destroy-first"),
+            message,
+            basis,
         );
+        let draft = draft.related(holdings.iter().map(|it| {
+            Mention::new(it.holder, "lets go only after the delete").at(it.hold.path.as_str())
+        }));
         Some(
             draft.cure(
-                format!("Add `lifecycle {{ create_before_destroy = true }}` to it{unique}. {}", rule.help)
-                    .trim()
-                    .to_owned(),
+                format!(
+                    "Add `lifecycle {{ create_before_destroy = true }}` to it{unique}. {}",
+                    rule.help
+                )
+                .trim()
+                .to_owned(),
             ),
         )
     };
@@ -69,15 +81,17 @@ pub(in crate::rules) fn replacements(rule: &Rule, model: &Model) -> Vec<Draft> {
 /// The planned deletes that AWS will refuse.
 pub(in crate::rules) fn blocked_deletes(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = Vec::new();
-    for (name, kind) in
-        kinds(rule, model).filter(|(name, _)| model.of_kind(name).into_iter().any(|it| model.is_doomed(it)))
+    for (name, kind) in kinds(rule, model)
+        .filter(|(name, _)| model.of_kind(name).into_iter().any(|it| model.is_doomed(it)))
     {
         let holdings = model.holdings(name);
         let targets = by_target(holdings.iter().filter(|it| model.is_doomed(it.target)));
         for (&target, held) in &targets {
-            let holds_back =
-                |other: InstanceId| targets.get(&other).is_some_and(|all| all.iter().any(|it| it.holder == target));
-            let blocking = held.iter().filter_map(|&it| blocker(model, it, name, holds_back(it.holder)));
+            let holds_back = |other: InstanceId| {
+                targets.get(&other).is_some_and(|all| all.iter().any(|it| it.holder == target))
+            };
+            let blocking =
+                held.iter().filter_map(|&it| blocker(model, it, name, holds_back(it.holder)));
             drafts.extend(blocked(model, kind, target, blocking.collect()));
         }
     }
@@ -90,27 +104,39 @@ struct Blocker<'h, 'a> {
     basis: Basis,
 }
 
-fn blocker<'h, 'a>(model: &Model, holding: &'h Holding<'a>, kind: &str, is_mutual: bool) -> Option<Blocker<'h, 'a>> {
+fn blocker<'h, 'a>(
+    model: &Model,
+    holding: &'h Holding<'a>,
+    kind: &str,
+    is_mutual: bool,
+) -> Option<Blocker<'h, 'a>> {
     let (holder, entry) = (holding.holder, model.entry(holding.holder));
     let obstacle = model.obstacle(holding)?;
     let has = |instance, name| model.has_trait(instance, name).is_some();
-    let runs_there = kind == kind::SUBNET || (kind == kind::SECURITY_GROUP && holding.through.is_some());
+    let runs_there =
+        kind == kind::SUBNET || (kind == kind::SECURITY_GROUP && holding.through.is_some());
     let is_harmless = match entry.holder {
         // The provider revokes such rules if it is told to. A rule that goes by itself, in no
         // particular order, is outlasted by the retries, unless the two groups wait for each other.
         Holder::Rule => {
-            let revokes = |group| model.entry(group).has_trait("keeps-rules") && !has(group, "keeps-rules");
+            let revokes =
+                |group| model.entry(group).has_trait("keeps-rules") && !has(group, "keeps-rules");
             revokes(holding.target)
                 || (obstacle == Obstacle::Unordered
                     && (!is_mutual || revokes(holder) || is_emr_group(model, holding.target)))
         }
-        _ => (runs_there && has(holder, "idle")) || (kind == kind::SUBNET && has(holder, "placed-by-members")),
+        _ => {
+            (runs_there && has(holder, "idle"))
+                || (kind == kind::SUBNET && has(holder, "placed-by-members"))
+        }
     };
     let is_placed = kind == kind::SUBNET
         && model.meaning(holder, "zone").is_blank() == Some(false)
         && !has(holder, "several-zones");
     let basis = match (&entry.assumes, entry.holder) {
-        (_, Holder::Transient) => holding.basis.clone().possibly(format!("{} is running a job", model.name(holder))),
+        (_, Holder::Transient) => {
+            holding.basis.clone().possibly(format!("{} is running a job", model.name(holder)))
+        }
         (Some(assumption), _) if runs_there && !is_placed => {
             holding.basis.clone().assuming(assumption.replacen("it", &model.name(holder), 1))
         }
@@ -123,11 +149,18 @@ fn blocker<'h, 'a>(model: &Model, holding: &'h Holding<'a>, kind: &str, is_mutua
 fn is_emr_group(model: &Model, group: InstanceId) -> bool {
     let clusters = model.instances(|entry| entry.has_link("emr-group"));
     clusters.iter().any(|&cluster| {
-        crate::rules::emr_revoke_rules::groups(model, cluster).iter().any(|(_, link)| link.managed() == Some(group))
+        crate::rules::emr_revoke_rules::groups(model, cluster)
+            .iter()
+            .any(|(_, link)| link.managed() == Some(group))
     })
 }
 
-fn blocked(model: &Model, kind: &Kind, target: InstanceId, mut blockers: Vec<Blocker>) -> Option<Draft> {
+fn blocked(
+    model: &Model,
+    kind: &Kind,
+    target: InstanceId,
+    mut blockers: Vec<Blocker>,
+) -> Option<Draft> {
     let doubted = |it: &Blocker| it.basis.confidence() == crate::level::Confidence::Possible;
     if !blockers.iter().all(doubted) {
         blockers.retain(|it| !doubted(it));
@@ -135,7 +168,8 @@ fn blocked(model: &Model, kind: &Kind, target: InstanceId, mut blockers: Vec<Blo
     blockers.sort_by_key(|it| (std::cmp::Reverse(it.obstacle), it.holding.holder));
     blockers.dedup_by_key(|it| it.holding.holder);
     let worst = blockers.first()?;
-    let (name, holders) = (model.name(target), list(model, blockers.iter().map(|it| it.holding.holder)));
+    let (name, holders) =
+        (model.name(target), list(model, blockers.iter().map(|it| it.holding.holder)));
     let verb = if blockers.len() == 1 { "holds" } else { "hold" };
     let refusal = if kind.refusal.is_empty() { "fails" } else { &kind.refusal };
     let (severity, message) = match worst.obstacle {
@@ -153,10 +187,14 @@ fn blocked(model: &Model, kind: &Kind, target: InstanceId, mut blockers: Vec<Blo
                  {refusal}"
             ),
         ),
-        _ => (Severity::Error, format!("{name} is deleted while {holders} still {verb} it, so the delete {refusal}")),
+        _ => (
+            Severity::Error,
+            format!("{name} is deleted while {holders} still {verb} it, so the delete {refusal}"),
+        ),
     };
-    let mention =
-        |it: &Blocker| Mention::new(it.holding.holder, fate(model, it)).at(it.holding.hold.path.as_str()).holding();
+    let mention = |it: &Blocker| {
+        Mention::new(it.holding.holder, fate(model, it)).at(it.holding.hold.path.as_str()).holding()
+    };
     let draft = Draft::new(
         severity,
         Mention::new(target, model.why_deleted(target)),
@@ -172,13 +210,23 @@ fn blocked(model: &Model, kind: &Kind, target: InstanceId, mut blockers: Vec<Blo
 }
 
 fn fate(model: &Model, blocker: &Blocker) -> String {
-    let through =
-        blocker.holding.through.map(|(carrier, _)| format!(" through {}", model.name(carrier))).unwrap_or_default();
-    let fate = match (blocker.obstacle, model.change(blocker.holding.holder).map(|change| change.action)) {
-        (Obstacle::UnlessApplied | Obstacle::UpdatedLater, _) => "is updated in place, after the delete",
+    let through = blocker
+        .holding
+        .through
+        .map(|(carrier, _)| format!(" through {}", model.name(carrier)))
+        .unwrap_or_default();
+    let fate = match (
+        blocker.obstacle,
+        model.change(blocker.holding.holder).map(|change| change.action),
+    ) {
+        (Obstacle::UnlessApplied | Obstacle::UpdatedLater, _) => {
+            "is updated in place, after the delete"
+        }
         (Obstacle::Unordered, _) => "the delete does not wait for it",
         (Obstacle::DeletedLater, _) => "is deleted only afterwards",
-        (Obstacle::Stays, Some(Action::Forget | Action::ForgetThenCreate)) => "is forgotten, not deleted",
+        (Obstacle::Stays, Some(Action::Forget | Action::ForgetThenCreate)) => {
+            "is forgotten, not deleted"
+        }
         (Obstacle::Stays, Some(Action::Update)) => "its update does not let go",
         (Obstacle::Stays, _) => "this plan does not change it",
     };
@@ -199,7 +247,9 @@ fn advice(model: &Model, kind: &Kind, target: InstanceId, blockers: &[Blocker]) 
             "first move {holders} out of it, which changing {} alone does not do, and delete it in a second apply",
             model.name(carrier)
         ),
-        None => format!("first take it out of {holders} and apply, then delete it in a second apply"),
+        None => {
+            format!("first take it out of {holders} and apply, then delete it in a second apply")
+        }
     };
     let ways = match worst.obstacle {
         Obstacle::UnlessApplied => {
@@ -223,8 +273,11 @@ fn advice(model: &Model, kind: &Kind, target: InstanceId, blockers: &[Blocker]) 
             );
         }
         Obstacle::UpdatedLater if is_replaced => {
-            let unique =
-                kind.unique.as_ref().map(|unique| format!(" and give the new one {unique}")).unwrap_or_default();
+            let unique = kind
+                .unique
+                .as_ref()
+                .map(|unique| format!(" and give the new one {unique}"))
+                .unwrap_or_default();
             let resource = &model.address(target);
             let trigger = format!(
                 "; or add `replace_triggered_by = [{}{}.id]` to the `lifecycle` of {holders}, which rebuilds it",
@@ -244,8 +297,11 @@ fn advice(model: &Model, kind: &Kind, target: InstanceId, blockers: &[Blocker]) 
         ),
         _ => format!("Use two applies: {two_applies}."),
     };
-    let release =
-        model.entry(holder).release.as_ref().filter(|_| model.entry(target).kind.as_deref() == Some(kind::SUBNET));
+    let release = model
+        .entry(holder)
+        .release
+        .as_ref()
+        .filter(|_| model.entry(target).kind.as_deref() == Some(kind::SUBNET));
     let release = release.map(|release| format!(" Mind that {release}.")).unwrap_or_default();
     // Without the block, nothing hints at a flag that was applied earlier.
     let may_have_flag = worst.obstacle == Obstacle::UpdatedLater

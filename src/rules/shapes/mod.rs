@@ -16,7 +16,11 @@ pub(super) fn surest<'b>(bases: impl IntoIterator<Item = &'b Basis>) -> Option<B
 }
 
 /// The subnets and security groups managed here that each holder has interfaces in, and that go.
-pub(super) fn doomed_network(model: &Model, holder: InstanceId, held: &[Held; 2]) -> Vec<(InstanceId, Basis)> {
+pub(super) fn doomed_network(
+    model: &Model,
+    holder: InstanceId,
+    held: &[Held; 2],
+) -> Vec<(InstanceId, Basis)> {
     held.iter()
         .filter_map(|held| held.get(&holder))
         .flatten()

@@ -12,7 +12,10 @@ pub(in crate::rules) fn unordered(
     user: InstanceId,
     needed: impl IntoIterator<Item = (InstanceId, Basis)>,
 ) -> Vec<(InstanceId, Basis)> {
-    needed.into_iter().filter_map(|(needed, basis)| Some((needed, model.outliving(user, needed, &basis)?))).collect()
+    needed
+        .into_iter()
+        .filter_map(|(needed, basis)| Some((needed, model.outliving(user, needed, &basis)?)))
+        .collect()
 }
 
 /// The draft for a user that can outlive what it needs, with the cure of ordering it.
@@ -25,10 +28,15 @@ pub(in crate::rules) fn draft(
     message: String,
 ) -> Option<Draft> {
     let basis = surest(needed.iter().map(|(_, basis)| basis))?;
-    let needed: Vec<InstanceId> =
-        needed.iter().filter(|(_, own)| own.confidence() == basis.confidence()).map(|(needed, _)| *needed).collect();
-    let draft = Draft::new(severity, subject, message, basis).triggered(model.is_doomed(needed[0]), Severity::Error);
-    let draft = draft.related(needed.iter().map(|&needed| Mention::new(needed, "this can be destroyed first")));
+    let needed: Vec<InstanceId> = needed
+        .iter()
+        .filter(|(_, own)| own.confidence() == basis.confidence())
+        .map(|(needed, _)| *needed)
+        .collect();
+    let draft = Draft::new(severity, subject, message, basis)
+        .triggered(model.is_doomed(needed[0]), Severity::Error);
+    let draft = draft
+        .related(needed.iter().map(|&needed| Mention::new(needed, "this can be destroyed first")));
     Some(if model.goes(user) {
         draft.cure(model.ordering_cure(user, &needed, None))
     } else {
@@ -40,7 +48,12 @@ pub(in crate::rules) fn draft(
 pub(in crate::rules) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let report = |user| {
         let needed = unordered(model, user, model.linked_here(user, &rule.name));
-        let path = model.entry(user).links.iter().find(|link| link.name == rule.name).map(|link| link.path.as_str());
+        let path = model
+            .entry(user)
+            .links
+            .iter()
+            .find(|link| link.name == rule.name)
+            .map(|link| link.path.as_str());
         let message = format!(
             "{} can outlive {}: {}",
             model.name(user),

@@ -4,14 +4,20 @@
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
-fn files(path: PathBuf, found: &mut Vec<PathBuf>) -> io::Result<()> {
-    if path.is_dir() {
-        return fs::read_dir(path)?.try_for_each(|entry| files(entry?.path(), found));
+use walkdir::WalkDir;
+
+/// The TOML and Terraform files under a folder, sorted.
+fn files(folder: &Path) -> Result<Vec<PathBuf>, walkdir::Error> {
+    let mut found = Vec::new();
+    for entry in WalkDir::new(folder).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.extension().is_some_and(|it| it == "toml" || it == "tf") {
+            found.push(path);
+        }
     }
-    found.extend(path.extension().is_some_and(|it| it == "toml" || it == "tf").then_some(path));
-    Ok(())
+    Ok(found)
 }
 
 fn content(path: &Path) -> Result<String, Box<dyn Error>> {
@@ -33,11 +39,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules/managed-policies.toml");
     for (constant, folder) in [("CATALOG", "catalog"), ("OUTLINES", "modules")] {
         println!("cargo::rerun-if-changed=rules/{folder}");
-        let mut found = Vec::new();
-        files(rules.join(folder), &mut found)?;
-        found.sort();
         writeln!(code, "pub(super) static {constant}: &[(&str, &str)] = &[")?;
-        for path in found {
+        for path in files(&rules.join(folder))? {
             let name = path.strip_prefix(rules.join(folder))?.to_string_lossy().replace('\\', "/");
             writeln!(code, "    ({name:?}, {:?}),", content(&path)?)?;
         }

@@ -1,12 +1,13 @@
 //! Runs the analysis on files that exist only in memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::{Analysis, Choice, Invocation, Project, Report, Selection};
 use crate::config::{Loader, ParseCache};
 use crate::files::{Entry, Files, normalize};
+use crate::fix::{self, Texts};
 
 pub(crate) const ROOT: &str = "/repo";
 
@@ -49,6 +50,52 @@ impl MemoryFiles {
 
     pub fn check(&self) -> Report {
         self.with(|analysis| analysis.check_roots(&[ROOT.into()]).finish(analysis))
+    }
+}
+
+/// Runs every rule on a text, split as [`MemoryFiles::split`] does. The findings must be exactly
+/// those that comments such as `# expect: subnet-in-use` mark on their lines.
+#[track_caller]
+pub(crate) fn check(text: &str) -> Checked {
+    let files = MemoryFiles::split(text);
+    let mut marked = BTreeSet::new();
+    for (path, text) in &files.0 {
+        for (index, line) in text.lines().enumerate() {
+            let Some((_, rules)) = line.split_once("# expect:") else { continue };
+            for rule in rules.split(',') {
+                marked.insert(format!("{}:{} {}", path.display(), index + 1, rule.trim()));
+            }
+        }
+    }
+    let report = files.check();
+    assert!(report.gaps.is_empty(), "{:?}", report.gaps);
+    let mut found = BTreeSet::new();
+    for finding in &report.findings {
+        let place = finding.location.as_ref().expect("a finding on source has a line");
+        found.insert(format!("{}:{} {}", place.file.path.display(), place.line(), finding.rule));
+    }
+    assert_eq!(found, marked, "the findings, and the `# expect:` comments");
+    Checked { files, report }
+}
+
+pub(crate) struct Checked {
+    pub files: MemoryFiles,
+    pub report: Report,
+}
+
+impl Checked {
+    /// Applies the fixes, which a second analysis must bear out, and looks for a new text.
+    #[track_caller]
+    pub fn fix_adds(&self, wanted: &str) {
+        let analyse = |texts: &Texts| {
+            let mut files = self.files.clone();
+            files.0.extend(texts.clone());
+            files.check()
+        };
+        let outcome = fix::cure(&self.report, |_, _| true, analyse);
+        assert!(outcome.rejected.is_empty(), "a fix did not cure");
+        assert!(!self.files.0.values().any(|text| text.contains(wanted)), "it was there before");
+        assert!(outcome.after.values().any(|text| text.contains(wanted)), "{:?}", outcome.after);
     }
 }
 

@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 /// A module may import those that come before it.
-const ORDER: [&str; 24] = [
+const ORDER: &[&str] = &[
     "limits",
     "words",
     "files",
@@ -34,22 +36,18 @@ const ORDER: [&str; 24] = [
 /// The code of a module, without its tests.
 fn code(module: &str) -> Vec<(PathBuf, String)> {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
-    let mut pending = vec![if source.is_dir() { source } else { source.with_extension("rs") }];
+    let top = if source.is_dir() { source } else { source.with_extension("rs") };
     let mut files = Vec::new();
-    while let Some(path) = pending.pop() {
-        if path.is_dir() {
-            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
-        } else if !path.ends_with("tests.rs") {
-            let text = fs::read_to_string(&path).unwrap();
-            let lines = text.split("#[cfg(test)]\nmod tests").next().unwrap().lines();
-            files.push((
-                path,
-                lines
-                    .filter(|line| !line.trim_start().starts_with("//"))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            ));
+    for entry in WalkDir::new(top) {
+        let path = entry.unwrap().into_path();
+        if path.is_dir() || path.ends_with("tests.rs") || path.parent().unwrap().ends_with("tests")
+        {
+            continue;
         }
+        let text = fs::read_to_string(&path).unwrap();
+        let lines = text.split("#[cfg(test)]\nmod tests").next().unwrap().lines();
+        let code: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with("//")).collect();
+        files.push((path, code.join("\n")));
     }
     files
 }

@@ -12,6 +12,7 @@ use std::process::{Command, Output};
 
 use serde::Deserialize;
 use serde_json::Value;
+use walkdir::WalkDir;
 
 const HEADINGS: [&str; 7] = [
     "What it finds",
@@ -88,15 +89,22 @@ fn stem(path: &Path) -> String {
 /// Every file under a directory, by its path from there.
 fn files(dir: &Path) -> BTreeMap<PathBuf, String> {
     let mut found = BTreeMap::new();
-    let mut pending = entries(dir);
-    while let Some(path) = pending.pop() {
-        if path.is_dir() {
-            pending.extend(entries(&path));
-        } else {
+    for entry in WalkDir::new(dir) {
+        let path = entry.unwrap().into_path();
+        if path.is_file() {
             found.insert(path.strip_prefix(dir).unwrap().to_owned(), read(&path));
         }
     }
     found
+}
+
+fn copy_of(dir: &Path) -> tempfile::TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for (path, text) in files(dir) {
+        fs::create_dir_all(copy.path().join(&path).parent().unwrap()).unwrap();
+        fs::write(copy.path().join(path), text).unwrap();
+    }
+    copy
 }
 
 fn pages() -> BTreeMap<String, String> {
@@ -346,11 +354,7 @@ fn fixes_cure_their_findings_and_then_change_nothing() {
             if fixable.is_empty() {
                 continue;
             }
-            let copy = tempfile::tempdir().unwrap();
-            for (path, text) in files(&bad) {
-                fs::create_dir_all(copy.path().join(&path).parent().unwrap()).unwrap();
-                fs::write(copy.path().join(path), text).unwrap();
-            }
+            let copy = copy_of(&bad);
             check(copy.path(), &rule, &["--fix", "--unsafe-fixes"]);
             assert_eq!(
                 subjects(&check(copy.path(), &rule, &[]), &rule),
@@ -371,4 +375,50 @@ fn fixes_cure_their_findings_and_then_change_nothing() {
         promised.map(|(rule, _)| rule).collect(),
         "the rules with fixes, by fixtures and by pages"
     );
+}
+
+/// All that a finding says, and the fingerprint that baselines store.
+fn whole(finding: &Value) -> String {
+    let text = |pointer: &str| finding.pointer(pointer).and_then(Value::as_str).unwrap_or("-");
+    let mut lines = vec![
+        format!("{} {} {}", text("/severity"), text("/confidence"), text("/fingerprint")),
+        format!("{}:{}", text("/location/path"), finding["location"]["line"]),
+        text("/message").to_owned(),
+    ];
+    for related in finding["related"].as_array().unwrap() {
+        let [address, message] = ["address", "message"].map(|it| related[it].as_str().unwrap());
+        lines.push(format!("- {address}: {message}"));
+    }
+    lines.extend(text("/help").lines().map(str::to_owned));
+    lines.push(format!("fix: {}", text("/fix/message")));
+    lines.iter().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect()
+}
+
+/// A change of advice, or of a fingerprint, is then seen in review.
+#[test]
+fn each_rule_has_a_snapshot_of_its_whole_diagnostics() {
+    let mut by_rule: BTreeMap<String, String> = BTreeMap::new();
+    let mut record = |rule: &str, case: String, dir: &Path, arguments: &[&str]| {
+        // In a copy, so that fingerprints do not depend on where the checkout is.
+        let copy = copy_of(dir);
+        for finding in check(copy.path(), rule, arguments) {
+            *by_rule.entry(rule.to_owned()).or_default() += &format!("{case}\n{}", whole(&finding));
+        }
+    };
+    for rule in source_rules() {
+        for (dir, case) in cases::<SourceCase>(&rule) {
+            if !case.expect.is_empty() {
+                record(&rule, stem(&dir), &dir.join("bad"), &[]);
+            }
+        }
+    }
+    for (dir, case) in cases::<PlanCase>("plans") {
+        if !case.expect.is_empty() {
+            let arguments = ["--plan", "plan.json", "source"];
+            record(&case.rule, format!("plans/{}", stem(&dir)), &dir, &arguments);
+        }
+    }
+    for (rule, text) in by_rule {
+        insta::assert_snapshot!(rule, text);
+    }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
+use walkdir::WalkDir;
 
 /// A cluster that does not depend on its role's policy: one error, on line 7, with a safe fix.
 pub const HAZARD: &str = r#"resource "aws_iam_role" "r" {}
@@ -50,14 +51,11 @@ impl Sandbox {
     /// A copy of a folder of this repository.
     pub fn copy(folder: &str) -> Self {
         let sandbox = Self::new(&[]);
-        let mut pending = vec![repository(folder)];
-        while let Some(path) = pending.pop() {
-            match fs::read_dir(&path) {
-                Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
-                Err(_) => sandbox.write(
-                    path.strip_prefix(repository(folder)).unwrap().to_str().unwrap(),
-                    fs::read(&path).unwrap(),
-                ),
+        for entry in WalkDir::new(repository(folder)) {
+            let path = entry.unwrap().into_path();
+            if path.is_file() {
+                let name = path.strip_prefix(repository(folder)).unwrap();
+                sandbox.write(name.to_str().unwrap(), fs::read(&path).unwrap());
             }
         }
         sandbox

@@ -254,7 +254,8 @@ fn format(pattern: &str, values: &[Value]) -> Option<Value> {
                 return Some(Value::Invalid);
             }
             // Outside this range it is written with an exponent.
-            'v' if matches!(value, Value::Number(it) if *it != 0.0 && !(1e-4..1e6).contains(&it.abs())) => {
+            'v' if matches!(value, Value::Number(it) if *it != 0.0 && !(1e-4..1e6).contains(&it.abs())) =>
+            {
                 return None;
             }
             's' | 'v'

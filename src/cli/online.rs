@@ -248,7 +248,11 @@ fn look_ahead(
             model.map_or(blocker.is_ordinary(), |model| blocker.goes_with_its_owner(model))
         };
         answer.blockers.retain(|blocker| !is_expected(blocker) && !seen.contains(&blocker.id));
-        seen.extend(answer.blockers.iter().map(|blocker| blocker.id.clone()));
+        for blocker in &mut answer.blockers {
+            seen.insert(blocker.id.clone());
+            // Nobody has asked to free these.
+            blocker.commands.clear();
+        }
     }
     next.retain(|answer| {
         !answer.is_missing && (!answer.blockers.is_empty() || !answer.problems.is_empty())

@@ -88,6 +88,10 @@ pub(super) fn holdings_of<'a>(model: &Model<'a>, target: &Target) -> Vec<Holding
         .collect()
 }
 
+fn may_agree(one: &Option<String>, other: &Option<String>) -> bool {
+    one.is_none() || other.is_none() || one == other
+}
+
 /// The stored objects by what AWS may call them.
 struct Index {
     /// Their own ids, and those of their interfaces.
@@ -201,6 +205,11 @@ impl Index {
                 .copied()
                 .collect()
         };
+        // Names repeat between accounts and regions.
+        owners.retain(|&owner| {
+            let place = model.place(owner);
+            may_agree(&place.account, &blocker.account) && may_agree(&place.region, &target.region)
+        });
         owners.sort();
         owners.dedup();
         owners

@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use aws_config::{BehaviorVersion, Region, SdkConfig};
-use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_smithy_http_client::Connector;
 use aws_smithy_http_client::proxy::ProxyConfig;
@@ -19,6 +20,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::credentials::{self, Profile};
 use super::operation::{self, Operation, Service};
 use super::xml::{self, items, text};
 
@@ -52,33 +54,42 @@ pub(super) struct Failure {
 /// The settings of the standard chain, and the connections.
 pub(super) struct Connection {
     config: SdkConfig,
+    provider: Option<SharedCredentialsProvider>,
     connector: SharedHttpConnector,
     permits: Semaphore,
     timeout: Duration,
 }
 
 impl Connection {
-    pub async fn new(options: &Options) -> Self {
+    pub async fn new(options: &Options) -> Result<Self, String> {
+        let profile = Profile::select(options.profile.as_deref()).await?;
         let connector = Connector::builder()
             .proxy_config(ProxyConfig::from_env())
             .tls_provider(Provider::Rustls(CryptoMode::Ring))
+            .tls_context(profile.trust()?)
             .build();
         let connector = SharedHttpConnector::new(connector);
         let shared = connector.clone();
-        let mut loader = aws_config::defaults(BehaviorVersion::latest())
-            .http_client(http_client_fn(move |_, _| shared.clone()));
-        if let Some(profile) = &options.profile {
-            loader = loader.profile_name(profile);
+        let http = http_client_fn(move |_, _| shared.clone());
+        let mut loader = aws_config::defaults(BehaviorVersion::latest()).http_client(http.clone());
+        if let Some(name) = &profile.name {
+            loader = loader.profile_name(name);
         }
         if let Some(region) = &options.region {
             loader = loader.region(Region::new(region.clone()));
         }
-        Self {
-            config: loader.load().await,
+        let config = loader.load().await;
+        let provider = match &options.profile {
+            Some(name) => Some(credentials::of_named_profile(name, &config, http)),
+            None => config.credentials_provider(),
+        };
+        Ok(Self {
+            config,
+            provider,
             connector,
             permits: Semaphore::new(CONCURRENCY),
             timeout: options.timeout,
-        }
+        })
     }
 
     pub fn region(&self) -> Option<String> {
@@ -86,15 +97,16 @@ impl Connection {
     }
 
     pub async fn credentials(&self) -> Result<Identity, String> {
-        let provider = self.config.credentials_provider().ok_or("there are no AWS credentials")?;
+        const NONE: &str = "there are no AWS credentials: set AWS_PROFILE or pass --profile, or \
+                            log in with `aws sso login`";
+        let provider = self.provider.as_ref().ok_or(NONE)?;
         // A credential process may be waiting for the user.
         match tokio::time::timeout(6 * self.timeout, provider.provide_credentials()).await {
             Ok(Ok(credentials)) => Ok(credentials.into()),
-            Ok(Err(aws_credential_types::provider::error::CredentialsError::CredentialsNotLoaded(_))) => {
-                Err("there are no AWS credentials: set AWS_PROFILE or pass --profile, or log in with `aws sso login`"
-                    .into())
+            Ok(Err(CredentialsError::CredentialsNotLoaded(_))) => Err(NONE.into()),
+            Ok(Err(error)) => {
+                Err(format!("the AWS credentials cannot be loaded: {}", causes(&error)))
             }
-            Ok(Err(error)) => Err(format!("the AWS credentials cannot be loaded: {}", causes(&error))),
             Err(_) => Err("loading the AWS credentials timed out".into()),
         }
     }
@@ -309,6 +321,8 @@ fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Fai
     let said = [&error["Message"], &error["message"]].map(text).concat();
     let is_throttled = status == 429
         || matches!(code, "RequestLimitExceeded" | "Throttling" | "ThrottlingException");
+    let is_denied = matches!(code, "UnauthorizedOperation" | "AccessDenied")
+        || (status == 403 && (said.is_empty() || said.contains("not authorized")));
     let message = match code {
         "ExpiredToken" | "ExpiredTokenException" | "RequestExpired" => {
             format!("the AWS credentials have expired ({code}); log in again")
@@ -317,9 +331,7 @@ fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Fai
             format!("AWS does not accept these credentials here ({code})")
         }
         _ if is_throttled => format!("AWS keeps throttling {permission}; try again later"),
-        _ if status == 403 || matches!(code, "UnauthorizedOperation" | "AccessDenied") => {
-            format!("AWS refused a call: the permission {permission} is missing")
-        }
+        _ if is_denied => denial(&permission, &said),
         "" if status == 200 => format!("the reply to {permission} cannot be read"),
         _ => format!(
             "{permission} failed with HTTP {status} {code} {}",
@@ -333,4 +345,18 @@ fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Fai
         message,
         is_passing: is_throttled || status >= 500 || status == 200,
     })
+}
+
+/// AWS says which kind of policy denied a call. Granting the permission helps only if the caller's
+/// own policies lack it.
+fn denial(permission: &str, said: &str) -> String {
+    let start = ["with an explicit deny", "because no "].iter().find_map(|words| said.find(words));
+    match start {
+        Some(start) if !said.contains("no identity-based policy") => {
+            // EC2 adds a long encoded message.
+            let reason = said[start..].split(". ").next().unwrap_or_default();
+            format!("AWS refused {permission} {}", reason.trim_end_matches('.'))
+        }
+        _ => format!("AWS refused a call: the permission {permission} is missing"),
+    }
 }

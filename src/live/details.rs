@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 use rustc_hash::FxHashMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::{Client, Failure};
 use super::inventory::Thing;
@@ -121,39 +121,73 @@ impl Details {
         }
     }
 
-    /// A thing with what more is known of it; a shared interface, once for each of its users. Also
-    /// what could not be learned.
-    pub fn refine(&self, thing: &Thing) -> (Vec<Thing>, Option<&str>) {
-        let Some((lookup, owner)) = wanted(thing) else { return (vec![thing.clone()], None) };
-        let with = |more: &[(String, String)]| {
-            thing.clone().into_iter().chain(more.iter().cloned()).collect::<Thing>()
-        };
-        let refined = match &self.functions {
-            Some(functions) if lookup == Lookup::Functions => {
-                let named = |it: &Value| {
-                    with(
-                        &[("function", "FunctionName"), ("version", "Version")]
-                            .map(|(name, key)| (name.into(), text(&it[key]).into())),
-                    )
-                };
-                let users: Vec<Thing> =
-                    functions.iter().filter(|function| uses(function, thing)).map(named).collect();
-                if users.is_empty() {
-                    vec![with(&[("users".into(), "none".into())])]
-                } else {
-                    users
-                }
+    /// A thing with what more is known of it; a shared interface, once for each of its users.
+    /// `leaving` has the ids of all the targets.
+    pub fn refine(&self, thing: &Thing, leaving: &BTreeSet<&str>) -> Vec<Thing> {
+        let mut thing = thing.clone();
+        let groups = thing.get("groups").map_or("", String::as_str).split_terminator(',');
+        if let Some(left) = without(groups, leaving) {
+            thing.insert("groups-left".into(), left.to_string());
+        }
+        match (wanted(&thing), &self.functions) {
+            (Some((Lookup::Functions, _)), Some(functions)) => {
+                return for_each_user(thing, functions, leaving);
             }
-            _ => vec![with(self.fields.get(&owner).map_or(&[], Vec::as_slice))],
-        };
-        (
-            refined,
-            self.failures
-                .iter()
-                .find(|(failed, _)| *failed == lookup)
-                .map(|(_, message)| message.as_str()),
-        )
+            (Some((_, owner)), _) => {
+                thing.extend(self.fields.get(&owner).cloned().unwrap_or_default())
+            }
+            (None, _) => {}
+        }
+        vec![thing]
     }
+
+    /// Why more could not be learned of a thing.
+    pub fn problem(&self, thing: &Thing) -> Option<&str> {
+        let (lookup, _) = wanted(thing)?;
+        let (_, message) = self.failures.iter().find(|(failed, _)| *failed == lookup)?;
+        Some(message)
+    }
+}
+
+/// The ids that stay, as a JSON list, unless none does. Every target is left out, so that the
+/// command for one does not undo the command for another.
+fn without<'a>(ids: impl Iterator<Item = &'a str>, leaving: &BTreeSet<&str>) -> Option<Value> {
+    let left: Vec<&str> = ids.filter(|id| !leaving.contains(id)).collect();
+    if left.is_empty() { None } else { Some(json!(left)) }
+}
+
+fn for_each_user(
+    mut interface: Thing,
+    functions: &[Value],
+    leaving: &BTreeSet<&str>,
+) -> Vec<Thing> {
+    let mut users = Vec::new();
+    for function in functions.iter().filter(|function| uses(function, &interface)) {
+        let mut user = interface.clone();
+        user.insert("function".into(), text(&function["FunctionName"]).into());
+        user.insert("version".into(), text(&function["Version"]).into());
+        if let Some(left) = network_left(&function["VpcConfig"], leaving) {
+            user.insert("network-left".into(), left.to_string());
+        }
+        users.push(user);
+    }
+    if users.is_empty() {
+        interface.insert("users".into(), "none".into());
+        users.push(interface);
+    }
+    users
+}
+
+/// A function's VPC settings without the targets, if it can stay in the VPC that way.
+fn network_left(network: &Value, leaving: &BTreeSet<&str>) -> Option<Value> {
+    let left = |list: &str| without(items(&network[list]).iter().map(text), leaving);
+    let mut settings =
+        json!({ "SubnetIds": left("SubnetIds")?, "SecurityGroupIds": left("SecurityGroupIds")? });
+    // An update replaces all of the settings.
+    if network["Ipv6AllowedForDualStack"] == true {
+        settings["Ipv6AllowedForDualStack"] = true.into();
+    }
+    Some(settings)
 }
 
 /// Lambda shares an interface among all that have its subnet and exactly its groups.

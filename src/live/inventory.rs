@@ -35,18 +35,11 @@ const VPC_CONTENTS: [(Operation, &str, &str); 7] = [
 ];
 
 /// What is found for each target, by its id.
-pub(super) async fn take(client: &Client<'_>, targets: &[&Target]) -> FxHashMap<String, Found> {
-    let kinds = [
-        TargetKind::Interface,
-        TargetKind::Subnet,
-        TargetKind::Group,
-        TargetKind::Gateway,
-        TargetKind::Vpc,
-    ];
+pub(super) async fn take(client: &Client<'_>, targets: &[Target]) -> FxHashMap<String, Found> {
     let ids = |kind| {
         targets.iter().filter(|it| it.kind == kind).map(|it| it.id.as_str()).collect::<Vec<_>>()
     };
-    join_all(kinds.map(|kind| of_kind(client, kind, ids(kind))))
+    join_all(TargetKind::ALL.map(|kind| of_kind(client, kind, ids(kind))))
         .await
         .into_iter()
         .flatten()
@@ -278,6 +271,7 @@ fn thing(fields: &[(&str, &str)], listed: &Value) -> Thing {
         .map(|tag| (format!("tag:{}", text(&tag["key"])), text(&tag["value"]).to_owned()));
     fields
         .iter()
+        .chain(&[("account", text(&listed["ownerId"]))])
         .filter(|(_, value)| !value.is_empty())
         .map(|&(name, value)| (name.to_owned(), value.to_owned()))
         .chain(tags)
@@ -298,7 +292,6 @@ fn interface(listed: &Value) -> Thing {
         ("managed", if is_managed { "true" } else { "false" }),
         ("principal", text(&listed["operator"]["principal"])),
         ("instance", text(&listed["attachment"]["instanceId"])),
-        ("account", text(&listed["ownerId"])),
         ("subnet", text(&listed["subnetId"])),
         ("vpc", text(&listed["vpcId"])),
         ("groups", &groups_of(listed).join(",")),

@@ -3,6 +3,7 @@
 
 mod attribution;
 mod client;
+mod credentials;
 mod details;
 mod inventory;
 mod log;
@@ -18,12 +19,13 @@ pub(crate) use log::stuck_targets;
 pub(crate) use survey::Aws;
 pub(crate) use verify::verify;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{InstanceId, Model, kind};
 use crate::source::Location;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum TargetKind {
     Interface,
     Subnet,
@@ -33,6 +35,8 @@ pub(crate) enum TargetKind {
 }
 
 impl TargetKind {
+    const ALL: [Self; 5] = [Self::Interface, Self::Subnet, Self::Group, Self::Gateway, Self::Vpc];
+
     fn of(id: &str) -> Option<Self> {
         let (prefix, digits) = id.split_once('-')?;
         let kinds = [
@@ -93,9 +97,7 @@ impl Target {
 }
 
 /// In rising order of what decides a target's verdict.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Clear,
@@ -112,6 +114,9 @@ pub(crate) struct Blocker {
     /// What it is, with its owner.
     pub what: String,
     pub owner: Option<String>,
+    pub account: Option<String>,
+    /// Its account is not the one of the credentials, as happens in a shared subnet.
+    pub is_foreign: bool,
     pub verdict: Verdict,
     pub reason: String,
     pub commands: Vec<String>,

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::inventory::Thing;
-use super::{Blocker, Verdict};
+use super::{Blocker, TargetKind, Verdict};
 use crate::catalog::INTERFACE_OWNERS;
 use crate::version::Versions;
 use crate::words::printable;
@@ -19,6 +19,8 @@ pub(super) struct Row {
     noun: String,
     #[serde(rename = "match")]
     patterns: BTreeMap<String, Pattern>,
+    #[serde(default)]
+    unless: BTreeMap<String, Pattern>,
     pub lookup: Option<Lookup>,
     #[serde(default)]
     pub types: Vec<String>,
@@ -34,7 +36,19 @@ pub(super) struct Row {
     reason: String,
     #[serde(default)]
     commands: Vec<String>,
+    #[serde(default)]
+    when: Vec<Special>,
     rule: Option<String>,
+}
+
+/// What to do instead, for one kind of target.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Special {
+    target: TargetKind,
+    reason: String,
+    /// Without any, the row's own.
+    commands: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -82,37 +96,70 @@ pub(super) fn rows() -> &'static [Row] {
         .owners
 }
 
+impl Row {
+    fn matches(&self, thing: &Thing) -> bool {
+        let is_met = |(field, Pattern(pattern)): (&String, &Pattern)| {
+            thing.get(field).is_some_and(|value| pattern.is_match(value))
+        };
+        self.patterns.iter().all(is_met) && !self.unless.iter().any(is_met)
+    }
+
+    /// The least step that frees this kind of target.
+    fn step(&self, target: TargetKind, fields: &Thing) -> Step {
+        for special in self.when.iter().filter(|special| special.target == target) {
+            let commands = match &special.commands {
+                Some(own) => own.iter().map(|template| command(template, fields)).collect(),
+                None => Some(self.usual_commands(fields)),
+            };
+            if let (Some(reason), Some(commands)) = (fill(&special.reason, fields), commands) {
+                return Step { reason, commands };
+            }
+        }
+        let reason = fill(&self.reason, fields).unwrap_or_default();
+        Step { reason, commands: self.usual_commands(fields) }
+    }
+
+    fn usual_commands(&self, fields: &Thing) -> Vec<String> {
+        self.commands.iter().filter_map(|template| command(template, fields)).collect()
+    }
+}
+
+struct Step {
+    reason: String,
+    commands: Vec<String>,
+}
+
 /// The first row that matches, and the thing's fields with what its patterns capture. The last
 /// row matches anything.
 pub(super) fn classify(thing: &Thing) -> (&'static Row, Thing) {
-    let matches = |row: &&Row| {
-        row.patterns
-            .iter()
-            .all(|(field, pattern)| thing.get(field).is_some_and(|value| pattern.0.is_match(value)))
-    };
-    let row = rows().iter().find(matches).unwrap_or(&rows()[rows().len() - 1]);
+    let row = rows().iter().find(|row| row.matches(thing)).unwrap_or(&rows()[rows().len() - 1]);
     let mut fields = thing.clone();
     for (field, Pattern(pattern)) in &row.patterns {
-        let captures = pattern.captures(&thing[field]);
-        fields.extend(pattern.capture_names().flatten().filter_map(|name| {
-            Some((name.to_owned(), captures.as_ref()?.name(name)?.as_str().to_owned()))
-        }));
+        let Some(captures) = pattern.captures(&thing[field]) else { continue };
+        for name in pattern.capture_names().flatten() {
+            if let Some(found) = captures.name(name) {
+                fields.insert(name.to_owned(), found.as_str().to_owned());
+            }
+        }
     }
     let arn = fill("arn:{partition}:elasticloadbalancing:{region}:{account}:loadbalancer/", thing);
-    fields.extend(
-        arn.zip(thing.get("description").and_then(|it| it.strip_prefix("ELB ")))
-            .map(|(arn, path)| ("balancer".into(), arn + path)),
-    );
+    let path = thing.get("description").and_then(|description| description.strip_prefix("ELB "));
+    if let (Some(arn), Some(path)) = (arn, path) {
+        fields.insert("balancer".into(), arn + path);
+    }
     (row, fields)
 }
 
 /// `None` if a placeholder has no value.
 fn fill(template: &str, fields: &Thing) -> Option<String> {
     let mut parts = template.split('{');
-    let start = parts.next()?.to_owned();
-    parts.try_fold(start, |text, part| {
-        part.split_once('}').and_then(|(name, rest)| Some(text + fields.get(name)? + rest))
-    })
+    let mut text = parts.next()?.to_owned();
+    for part in parts {
+        let (name, rest) = part.split_once('}')?;
+        text += fields.get(name)?;
+        text += rest;
+    }
+    Some(text)
 }
 
 /// Words are split before they are filled and quoted, so no value can add one.
@@ -120,46 +167,61 @@ fn command(template: &str, fields: &Thing) -> Option<String> {
     let mut words: Vec<&str> = template.split(' ').collect();
     if words[0] == "aws" {
         words.extend(["--region", "{region}"]);
-        words.extend(if fields.contains_key("profile") {
-            &["--profile", "{profile}"][..]
-        } else {
-            &[]
-        });
+        if fields.contains_key("profile") {
+            words.extend(["--profile", "{profile}"]);
+        }
     }
-    let quoted = words
-        .into_iter()
-        .map(|word| Some(shlex::try_quote(&printable(&fill(word, fields)?)).ok()?.into_owned()));
-    Some(quoted.collect::<Option<Vec<_>>>()?.join(" "))
+    let mut quoted = Vec::new();
+    for word in words {
+        quoted.push(shlex::try_quote(&printable(&fill(word, fields)?)).ok()?.into_owned());
+    }
+    Some(quoted.join(" "))
 }
 
-pub(super) fn blocker(thing: &Thing) -> Blocker {
+/// What a thing is, with its owner's name or else whatever may help to find the owner.
+fn describe(row: &Row, fields: &Thing) -> String {
+    if let Some(owner) = fields.get("owner") {
+        return format!("{} {owner}", row.noun);
+    }
+    let clues: Vec<String> = ["description", "type", "requester"]
+        .into_iter()
+        .filter_map(|name| Some(format!("{name} \"{}\"", fields.get(name)?)))
+        .collect();
+    if row.service == "unknown" && !clues.is_empty() {
+        return format!("{} ({})", row.noun, clues.join(", "));
+    }
+    match fields.get("name") {
+        Some(name) => format!("{} {name}", row.noun),
+        None => row.noun.trim_end_matches(',').to_owned(),
+    }
+}
+
+/// A thing as the blocker of one kind of target. `caller` is the account of the credentials.
+pub(super) fn blocker(thing: &Thing, target: TargetKind, caller: &str) -> Blocker {
     let (row, fields) = classify(thing);
     let field = |name: &str| fields.get(name).cloned();
-    let is_unknown = row.service == "unknown";
-    let clues = ["description", "type", "requester"]
-        .iter()
-        .filter(|_| is_unknown)
-        .filter_map(|name| Some(format!("{name} \"{}\"", field(name)?)));
-    let clues = Some(clues.collect::<Vec<_>>().join(", "))
-        .filter(|clues| !clues.is_empty())
-        .map(|clues| format!("({clues})"));
-    let name = field("owner")
-        .or(clues)
-        .or_else(|| field("name"))
-        .map(|name| format!(" {name}"))
-        .unwrap_or_default();
+    let mut what = describe(row, &fields);
+    let other_account = field("account").filter(|account| account != caller);
+    let step = match &other_account {
+        // A command would run in the caller's account, where the same name may be something else.
+        Some(account) => {
+            what += &format!(" in account {account}");
+            let reason = format!("Only account {account} can change it. Ask whoever runs that.");
+            Step { reason, commands: Vec::new() }
+        }
+        None => row.step(target, &fields),
+    };
     Blocker {
         id: field("id").unwrap_or_default(),
         service: &row.service,
-        what: format!(
-            "{}{name}",
-            if name.is_empty() { row.noun.trim_end_matches(',') } else { &row.noun }
-        ),
+        what,
         owner: field("owner"),
+        account: field("account"),
+        is_foreign: other_account.is_some(),
         verdict: row.verdict,
-        reason: fill(&row.reason, &fields).unwrap_or_default(),
-        commands: row.commands.iter().filter_map(|template| command(template, &fields)).collect(),
-        rule: row.rule.as_deref(),
+        reason: step.reason,
+        commands: step.commands,
+        rule: row.rule.as_deref().or(target.rule()),
         address: None,
         location: None,
         instances: Vec::new(),
@@ -170,39 +232,4 @@ pub(super) fn blocker(thing: &Thing) -> Blocker {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_row_advises_touching_an_interface_that_is_attached_or_managed() {
-        for row in rows()
-            .iter()
-            .filter(|row| row.commands.iter().any(|it| it.contains("-network-interface ")))
-        {
-            let pattern = |field: &str| row.patterns.get(field).map(|it| it.0.as_str());
-            assert_eq!(
-                (pattern("status"), pattern("managed")),
-                (Some("^available$"), Some("^false$")),
-                "{}",
-                row.noun
-            );
-        }
-    }
-
-    #[test]
-    fn rows_name_rules_that_exist_and_the_last_matches_anything() {
-        let mut named = rows().iter().filter_map(|row| row.rule.as_deref());
-        assert!(named.all(|name| crate::rules::BUILTIN.iter().any(|rule| rule.name == name)));
-        assert!(rows().last().unwrap().patterns.is_empty());
-    }
-
-    #[test]
-    fn a_value_stays_one_word_of_a_command() {
-        let fields = Thing::from([
-            ("owner".into(), "a b; $(x)\n".into()),
-            ("region".into(), "eu-west-1".into()),
-        ]);
-        let words = shlex::split(&command("aws x --name {owner}", &fields).unwrap()).unwrap();
-        assert_eq!(words, ["aws", "x", "--name", "a b; $(x)\\n", "--region", "eu-west-1"]);
-    }
-}
+mod tests;

@@ -1,16 +1,17 @@
 //! One round of questions: each target is asked about in its own region, and only in its own
 //! account.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aws_smithy_runtime_api::client::identity::Identity;
 use futures_util::future::join_all;
 
 use super::client::{Client, Connection, Options};
 use super::details::Details;
-use super::inventory::{self, Found};
+use super::inventory::{self, Found, Thing};
 use super::xml::text;
-use super::{Answer, Target, operation, owners};
+use super::{Answer, Blocker, Target, operation, owners};
 
 pub(crate) struct Aws {
     runtime: tokio::runtime::Runtime,
@@ -25,7 +26,7 @@ impl Aws {
             .build()
             .map_err(|error| format!("cannot start the AWS client: {error}"))?;
         Ok(Self {
-            connection: runtime.block_on(Connection::new(options)),
+            connection: runtime.block_on(Connection::new(options))?,
             runtime,
             profile: options.profile.clone(),
         })
@@ -74,78 +75,89 @@ impl Aws {
         let client = Client { connection: &self.connection, identity, region };
         let caller =
             client.call(operation::IDENTITY, &[]).await.map_err(|failure| failure.message)?;
-        let (account, partition) =
-            (text(&caller["Account"]), text(&caller["Arn"]).split(':').nth(1).unwrap_or("aws"));
-        answers.retain_mut(|answer| {
-            let other = answer.target.account.as_ref().filter(|own| *own != account);
-            answer.problems.extend(other.map(|own| {
-                format!(
+        let account = text(&caller["Account"]);
+        let partition = text(&caller["Arn"]).split(':').nth(1).unwrap_or("aws");
+        answers.retain_mut(|answer| match &answer.target.account {
+            Some(own) if own != account => {
+                answer.problems.push(format!(
                     "it is in account {own}, and the credentials are for {account}; pass --profile"
-                )
-            }));
-            other.is_none()
+                ));
+                false
+            }
+            _ => true,
         });
 
-        let mut found = inventory::take(
-            &client,
-            &answers.iter().map(|answer| &answer.target).collect::<Vec<_>>(),
-        )
-        .await;
-        let context = [
-            ("region", Some(region)),
-            ("partition", Some(partition)),
-            ("account", Some(account)),
-            ("profile", self.profile.as_deref()),
-        ];
-        for thing in found.values_mut().flat_map(|found| &mut found.things) {
-            context.iter().filter_map(|&(name, value)| Some((name, value?))).for_each(
-                |(name, value)| _ = thing.entry(name.into()).or_insert_with(|| value.into()),
-            );
-        }
-        // In a shared subnet, an interface's owner may be in an account that cannot be asked.
-        let is_own = |thing: &&inventory::Thing| thing["account"] == account;
-        let details =
-            Details::fetch(&client, found.values().flat_map(|found| &found.things).filter(is_own))
-                .await;
-        for answer in answers {
-            let Found { exists, vpc, things, failures } = &found[&answer.target.id];
-            (answer.is_missing, answer.is_complete, answer.vpc) =
-                (*exists == Some(false), *exists == Some(true) && failures.is_empty(), vpc.clone());
-            answer.problems.clone_from(failures);
-            answer.problems.extend(answer.is_missing.then(|| {
-                format!(
-                    "it is not in {region} of account {account}: it \
-                is already deleted, or the region or account is wrong"
-                )
-            }));
-            for thing in things {
-                let (refined, problem) = if is_own(&thing) {
-                    details.refine(thing)
-                } else {
-                    (vec![thing.clone()], None)
-                };
-                answer.blockers.extend(refined.iter().map(owners::blocker));
-                answer.problems.extend(problem.map(str::to_owned));
+        let targets: Vec<Target> = answers.iter().map(|answer| answer.target.clone()).collect();
+        let mut found = inventory::take(&client, &targets).await;
+        let mut context = vec![("region", region), ("partition", partition), ("account", account)];
+        context.extend(self.profile.as_deref().map(|profile| ("profile", profile)));
+        for (target, found) in &mut found {
+            for thing in &mut found.things {
+                thing.insert("target".into(), target.clone());
+                for &(name, value) in &context {
+                    thing.entry(name.into()).or_insert_with(|| value.into());
+                }
             }
-            answer
-                .blockers
-                .iter_mut()
-                .for_each(|blocker| blocker.rule = blocker.rule.or(answer.target.kind.rule()));
-            answer.blockers.sort_by(|a, b| {
-                (b.verdict, &a.what, &a.id, &a.commands).cmp(&(
-                    a.verdict,
-                    &b.what,
-                    &b.id,
-                    &b.commands,
-                ))
-            });
-            answer
-                .blockers
-                .dedup_by(|a, b| (&a.id, &a.what, &a.commands) == (&b.id, &b.what, &b.commands));
-            answer.problems.sort();
-            answer.problems.dedup();
+        }
+        let things = found.values().flat_map(|found| &found.things);
+        let round = Round {
+            details: Details::fetch(&client, things.filter(|it| is_own(it, account))).await,
+            leaving: targets.iter().map(|target| target.id.as_str()).collect(),
+            region,
+            account,
+        };
+        for answer in answers {
+            round.fill(answer, &found[&answer.target.id]);
         }
         Ok(())
+    }
+}
+
+/// In a shared subnet, an interface's owner may be in an account that cannot be asked.
+fn is_own(thing: &Thing, account: &str) -> bool {
+    thing["account"] == account
+}
+
+/// What the answers of one region share.
+struct Round<'a> {
+    details: Details,
+    /// The ids of all the targets.
+    leaving: BTreeSet<&'a str>,
+    region: &'a str,
+    account: &'a str,
+}
+
+impl Round<'_> {
+    fn fill(&self, answer: &mut Answer, found: &Found) {
+        answer.is_missing = found.exists == Some(false);
+        answer.is_complete = found.exists == Some(true) && found.failures.is_empty();
+        answer.vpc.clone_from(&found.vpc);
+        answer.problems.clone_from(&found.failures);
+        if answer.is_missing {
+            answer.problems.push(format!(
+                "it is not in {} of account {}: it is already deleted, or the region or account \
+                 is wrong",
+                self.region, self.account
+            ));
+        }
+        for thing in &found.things {
+            let refined = if is_own(thing, self.account) {
+                answer.problems.extend(self.details.problem(thing).map(str::to_owned));
+                self.details.refine(thing, &self.leaving)
+            } else {
+                vec![thing.clone()]
+            };
+            for thing in &refined {
+                answer.blockers.push(owners::blocker(thing, answer.target.kind, self.account));
+            }
+        }
+        let order = |it: &Blocker| {
+            (Reverse(it.verdict), it.what.clone(), it.id.clone(), it.commands.clone())
+        };
+        answer.blockers.sort_by_cached_key(order);
+        answer.blockers.dedup_by_key(|blocker| order(blocker));
+        answer.problems.sort();
+        answer.problems.dedup();
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{SCHEMA_VERSION, file_and_line, file_and_line_json, to_json};
 use crate::live::{Answer, Blocker, Verdict};
-use crate::words::{count, printable};
+use crate::words::{count, few, printable};
 
 pub(crate) struct Explanation<'a> {
     pub answers: &'a [Answer],
@@ -25,6 +25,7 @@ impl Explanation<'_> {
                 "service": it.service,
                 "description": it.what,
                 "owner": it.owner,
+                "account": it.account,
                 "address": it.address,
                 "location": file_and_line_json(&it.location, self.cwd),
                 "verdict": it.verdict,
@@ -63,7 +64,13 @@ impl Explanation<'_> {
         }
         for answer in self.next {
             lines.push(format!("Next, if {} is deleted too:", answer.target.id));
-            lines.extend(self.details(answer));
+            lines.extend(answer.problems.iter().map(|problem| format!("  problem: {problem}")));
+            // Nobody has asked to free these, so they are named and no more.
+            for same in answer.blockers.chunk_by(|a, b| a.what == b.what) {
+                let ids = few(same.iter().map(|blocker| blocker.id.clone()));
+                lines.push(format!("  {ids}: {}", same[0].what));
+            }
+            lines.push(String::new());
         }
         lines.pop();
         lines.iter().map(|line| printable(line) + "\n").collect()
@@ -91,7 +98,7 @@ impl Explanation<'_> {
                 .map(|it| format!(", {}", file_and_line(it, self.cwd)))
                 .unwrap_or_default();
             let address = blocker.address.as_ref().map_or_else(
-                || "not in this state".to_owned(),
+                || "in none of the given plans or states".to_owned(),
                 |address| format!("{address}{place}"),
             );
             lines.extend(self.has_state.then(|| format!("    terraform: {address}")));

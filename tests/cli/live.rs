@@ -1,5 +1,8 @@
 //! `why` and `check --live` against a loopback server.
 
+mod advice;
+mod credentials;
+
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
@@ -93,7 +96,10 @@ fn every_owner_is_named_with_what_to_do() {
 fn groups_gateways_and_vpcs_have_blockers_of_their_own() {
     let (sandbox, _mock) = aws(|_, _| Reply::Fixture);
     let group = sandbox.json("why sg-0000000a");
-    assert_still_has(&released("why.json"), &group, "why");
+    // The released command terminated an instance to free its group, which was a wrong result.
+    let mut old = released("why.json");
+    old["targets"][0]["blockers"][0]["commands"] = json!([]);
+    assert_still_has(&old, &group, "why");
     assert!(
         column(&group["targets"][0]["blockers"], "/rule").contains(&"emr-revoke-rules".to_owned())
     );
@@ -339,7 +345,7 @@ fn source_alone_uses_a_local_state_or_says_how_to_pass_one() {
     sandbox.run("check").says(0, "Nothing found");
     assert!(mock.calls().is_empty());
     sandbox.run("check --live").says(1, "eni-00000001");
-    sandbox.run("why aws_subnet.a --state terraform.tfstate").says(1, "not in this state");
+    sandbox.run("why aws_subnet.a --state terraform.tfstate").says(1, "in none of the given plans");
     sandbox.write(
         "terraform.tfstate",
         state(&[

@@ -14,12 +14,12 @@ pub enum Reply {
 }
 
 pub fn error(status: u16, code: &str) -> Reply {
-    Reply::With(
-        status,
-        format!(
-            "<Response><Errors><Error><Code>{code}</Code><Message>no</Message></Error></Errors></Response>"
-        ),
-    )
+    error_saying(status, code, "no")
+}
+
+pub fn error_saying(status: u16, code: &str, message: &str) -> Reply {
+    let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
+    Reply::With(status, format!("<Response><Errors>{error}</Errors></Response>"))
 }
 
 pub fn listing(action: &str, list: &str, items: &str, next: &str) -> Reply {

@@ -1,7 +1,7 @@
 //! The arguments of a resource, through nested and `dynamic` blocks.
 
 use super::evaluator::Slot;
-use super::expression::Frame;
+use super::frame::Frame;
 use super::members::{Member, Shape};
 use super::{Evaluator, InstanceId, Value};
 use crate::syntax::{Block, Body};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::expression::Frame;
+use super::frame::{Frame, Repetition};
 use super::types::Type;
 use super::value::TOO_LARGE;
 use super::{Guard, InstanceId, Term, Value};
@@ -30,19 +30,6 @@ pub(crate) struct Environment<'a> {
     /// `file()` reads nothing outside this directory.
     pub boundary: &'a Path,
     pub planned_keys: Option<PlannedKeys<'a>>,
-}
-
-/// One instance of a resource block or of a module call.
-#[derive(Clone, Debug)]
-pub(crate) struct Repetition {
-    /// The module instance that holds the block.
-    pub scope: usize,
-    pub item: ItemId,
-    pub key: Key,
-    /// `count.index` or `each.key`, and `each.value`.
-    pub(super) each: (Value, Value),
-    /// When it exists, given what the enclosing modules need to exist too.
-    pub guard: Guard,
 }
 
 /// A module instance. The root is the first.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::evaluator::{Repetition, Scope};
-use super::expression::Frame;
+use super::evaluator::Scope;
+use super::frame::{Frame, Repetition};
 use super::members::{Member, Shape};
 use super::{Evaluator, Guard, InstanceId, Term, Value, operators};
 use crate::address::Key;

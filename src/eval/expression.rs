@@ -2,48 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evaluator::Repetition;
+use super::frame::Frame;
 use super::members::{Member, Shape};
 use super::{Evaluator, Guard, Term, Value, functions, operators};
 use crate::config::{self, Kind};
 use crate::files::relative;
 use crate::limits;
-use crate::source::Name;
 use crate::syntax::{BinaryOperator, Call, Expr, For, Step, Traversal, UnaryOperator};
-
-/// Where an expression is evaluated.
-pub(super) struct Frame {
-    pub scope: usize,
-    each: Option<(Value, Value)>,
-    bindings: Vec<(Name, Value)>,
-}
-
-impl Frame {
-    pub fn new(scope: usize) -> Self {
-        Self { scope, each: None, bindings: Vec::new() }
-    }
-
-    /// The frame for the arguments of one instance of a block.
-    pub fn of(repetition: &Repetition) -> Self {
-        Self { each: Some(repetition.each.clone()), ..Self::new(repetition.scope) }
-    }
-
-    pub fn with<T>(
-        &mut self,
-        bindings: impl IntoIterator<Item = (Name, Value)>,
-        run: impl FnOnce(&mut Frame) -> T,
-    ) -> T {
-        let outer = self.bindings.len();
-        self.bindings.extend(bindings);
-        let result = run(self);
-        self.bindings.truncate(outer);
-        result
-    }
-
-    fn bound(&self, name: &str) -> Option<Value> {
-        self.bindings.iter().rfind(|(bound, _)| bound == name).map(|(_, value)| value.clone())
-    }
-}
 
 impl Evaluator<'_> {
     /// Takes steps from the budget. False, with a gap, once it is used up.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::expression::Frame;
+use super::frame::Frame;
 use super::{Evaluator, Value};
 use crate::files::normalize;
 use crate::syntax;

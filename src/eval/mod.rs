@@ -7,6 +7,7 @@ mod evaluator;
 mod expand;
 mod expression;
 mod files;
+mod frame;
 mod functions;
 mod guard;
 mod members;

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use gen_lsp_types::{CodeAction, CodeActionKind, CodeActionParams, TextEdit, Uri, WorkspaceEdit};
 use similar::{DiffTag, TextDiff};
 
+use super::checked::Checked;
 use super::diagnostics;
-use super::session::{Checked, Session};
+use super::session::Session;
 use crate::finding::Finding;
 use crate::fix::{self, Fix, Texts};
 use crate::rules::UNUSED_SUPPRESSION;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use gen_lsp_types::{self as lsp, Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Uri};
 
+use super::checked::Checked;
 use super::documents::Documents;
-use super::session::Checked;
 use crate::finding::Finding;
 use crate::level::Severity;
 use crate::rules::Rule;

@@ -8,20 +8,13 @@ use lsp_server::Notification;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
+use super::checked::Checked;
 use super::diagnostics::Publisher;
 use super::documents::{Documents, Encoding};
-use crate::analysis::{Analysis, Choice, Invocation, Project, Report, Selection, entry_points};
+use crate::analysis::{Analysis, Choice, Invocation, Project, Selection, entry_points};
 use crate::config::{Loader, ParseCache};
 use crate::files::Files;
 use crate::workspace::{self, Callers, Discovery, Disk, open_project};
-
-/// One project with open files, and its last check.
-pub(super) struct Checked {
-    pub project: Project,
-    pub selection: Selection,
-    pub roots: Vec<PathBuf>,
-    pub report: Report,
-}
 
 pub(super) struct Session {
     pub documents: Documents,

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
-use super::document::Text;
+use super::text::Text;
 use crate::address::Mode;
 use crate::catalog::Catalog;
 use crate::config::{Input, Inputs, Module};

@@ -11,14 +11,11 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::configuration::{self, Configuration};
+use super::text::Text;
 use super::{Action, Attributes, Object, Plan};
 use crate::address::{Address, Key, Mode};
 use crate::graph::Truth;
 use crate::source::Name;
-
-/// A string that is borrowed unless it has escapes.
-#[derive(Deserialize)]
-pub(super) struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// Every top-level key of the three formats that matters.
 #[derive(Default, Deserialize)]

@@ -7,6 +7,7 @@ mod attributes;
 mod configuration;
 mod document;
 mod schedule;
+mod text;
 
 pub(crate) use attributes::Attributes;
 pub(crate) use configuration::Configuration;

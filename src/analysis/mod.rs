@@ -5,6 +5,7 @@ mod collect;
 mod neighbours;
 mod planned;
 mod roots;
+mod runs;
 mod schedule;
 mod selection;
 
@@ -45,6 +46,8 @@ impl Project {
 pub(crate) struct Invocation {
     pub environment: Vec<Assignment>,
     pub explicit: Vec<Assignment>,
+    /// Variables files among the paths to check. Each is one way in which its root is run.
+    pub named_variable_files: Vec<PathBuf>,
     pub workspace: Option<String>,
     pub data_dir: Option<PathBuf>,
 }

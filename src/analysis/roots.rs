@@ -1,5 +1,6 @@
 //! Checks configuration: which modules are entry points, and what each gives.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,11 +10,10 @@ use rustc_hash::FxHashSet;
 use super::collect::Scope;
 use super::{Analysis, Collector, Project};
 use crate::address::Mode;
-use crate::config::{Assignment, Inputs, Kind, Loader, Module, PlannedModules, Sources, Tree};
-use crate::eval::Environment;
+use crate::config::{Constant, Inputs, Kind, Loader, Module, PlannedModules, Sources, Tree};
+use crate::eval::{Environment, Evaluator};
 use crate::gap::{Gap, GapKind};
 use crate::model::{Configured, Model, Source};
-use crate::settings::Root;
 use crate::source::{SourceFile, Span};
 
 const SAMPLES: [&str; 4] = ["example", "examples", "test", "tests"];
@@ -87,7 +87,7 @@ impl<'a> Analysis<'a> {
                 return collector;
             }
         };
-        let tree = self.tree(module, None);
+        let mut tree = self.tree(Arc::clone(&module), None);
         collector.summary.resources = tree
             .units
             .iter()
@@ -95,7 +95,11 @@ impl<'a> Analysis<'a> {
             .sum();
         collector.roots.push(dir.to_owned());
         collector.add_tree(&tree, true);
-        for inputs in self.inputs(&tree.units[0].module) {
+        for inputs in self.inputs(&module) {
+            if tree.depends_on_inputs {
+                tree = self.tree_with(Arc::clone(&module), &inputs);
+                collector.add_tree(&tree, true);
+            }
             let source = Source::new(&tree);
             let facts = Configured::new(&source, self.environment(&inputs), None);
             let model = Model::new(&facts, &source, self.project.catalog());
@@ -117,36 +121,31 @@ impl<'a> Analysis<'a> {
         collector
     }
 
+    /// The modules under a root, in the first of the ways in which it is run.
     pub fn tree(&self, root: Arc<Module>, planned: Option<PlannedModules>) -> Tree {
-        let data_dir = self.invocation.data_dir.as_deref().unwrap_or(Path::new(".terraform"));
-        Tree::load(
-            self.loader,
-            root,
-            &Sources { data_dir, planned, outlines: &self.project.outlines },
-        )
+        let module = Arc::clone(&root);
+        let inputs = LazyCell::new(|| self.inputs(&module).swap_remove(0));
+        self.load_tree(root, planned, &|tree, unit, expr| {
+            Evaluator::new(tree, self.environment(&inputs)).constant(unit, expr)
+        })
     }
 
-    /// One set of inputs for each way in which the settings say that a root is run.
-    pub fn inputs(&self, module: &Module) -> Vec<Inputs> {
-        let settings = &self.project.settings;
-        let read = |root: Option<&Root>| {
-            let files = root
-                .into_iter()
-                .flat_map(|root| &root.var_files)
-                .map(|file| Assignment::File(module.dir.join(file)));
-            let explicit: Vec<Assignment> =
-                files.chain(self.invocation.explicit.iter().cloned()).collect();
-            Inputs {
-                use_defaults: root.is_some()
-                    || (module.looks_like_root() && !settings.is_library(&module.dir)),
-                workspace: self.invocation.workspace.clone().or_else(|| root?.workspace.clone()),
-                ..Inputs::read(self.loader, module, &self.invocation.environment, &explicit)
-            }
-        };
-        match settings.roots_at(&module.dir).as_slice() {
-            [] => vec![read(None)],
-            roots => roots.iter().map(|root| read(Some(root))).collect(),
-        }
+    /// The modules under a root with these inputs, which matter if a `source` is computed.
+    pub fn tree_with(&self, root: Arc<Module>, inputs: &Inputs) -> Tree {
+        self.load_tree(root, None, &|tree, unit, expr| {
+            Evaluator::new(tree, self.environment(inputs)).constant(unit, expr)
+        })
+    }
+
+    fn load_tree(
+        &self,
+        root: Arc<Module>,
+        planned: Option<PlannedModules>,
+        constant: Constant,
+    ) -> Tree {
+        let data_dir = self.invocation.data_dir.as_deref().unwrap_or(Path::new(".terraform"));
+        let outlines = &self.project.outlines;
+        Tree::load(self.loader, root, &Sources { data_dir, planned, outlines, constant })
     }
 
     pub fn environment<'e>(&self, inputs: &'e Inputs) -> Environment<'e>

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::arguments::Check;
 use super::terminal::{Terminal, say, show};
 use super::{Exit, fixing, plans, scope};
-use crate::analysis::{Analysis, Choice, Report, Selection};
+use crate::analysis::{Analysis, Choice, Project, Report, Selection};
 use crate::catalog::Catalog;
 use crate::config::{Loader, ParseCache};
 use crate::level::FailOn;
@@ -30,7 +30,8 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         arguments.config.as_deref(),
     )?;
     let selection = Selection::new(&project, &choice(arguments))?;
-    let invocation = workspace::invocation(arguments.variables.0.clone());
+    let mut invocation = workspace::invocation(arguments.variables.0.clone());
+    invocation.named_variable_files = scope::variable_files(&paths);
     let baseline = arguments
         .baseline
         .as_deref()
@@ -75,6 +76,9 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         plans::check_named(terminal, arguments, &analysis, &paths)?.finish(&analysis)
     };
 
+    if let (Some(path), Some(baseline)) = (&arguments.baseline, &baseline) {
+        explain_misplaced(path, baseline, &report, &project);
+    }
     let baseline = match &arguments.write_baseline {
         Some(path) => write_baseline(path, &report, &project.base)?,
         None => baseline,
@@ -91,6 +95,7 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         report: &report,
         selection: &selection,
         cwd: &terminal.cwd,
+        repository: workspace::repository_of(&project.base).unwrap_or(&terminal.cwd),
         color: false,
         fail_on,
         all_gaps: is_strict || arguments.show_gaps,
@@ -122,6 +127,19 @@ fn read_baseline(path: &Path) -> Result<Baseline, String> {
         .map_err(|error| error.to_string())
         .and_then(|bytes| Baseline::read(&decode(&bytes)));
     read.map_err(|cause| format!("cannot use {}: {cause}", path.display()))
+}
+
+/// With neither git nor settings, fingerprints hold paths from the working directory.
+fn explain_misplaced(path: &Path, baseline: &Baseline, report: &Report, project: &Project) {
+    let has_top =
+        workspace::repository_of(&project.base).is_some() || project.settings.dir().is_some();
+    if !has_top && baseline.knows_under_other_paths(report) {
+        say(&format!(
+            "warning: {} seems to have been written in another directory, and so does not match. \
+             Run tfsnag there, or mark the top with a .tfsnag.toml, which may be empty.",
+            path.display()
+        ));
+    }
 }
 
 /// A run that missed some input would drop that input's entries, and so writes nothing.

@@ -9,7 +9,8 @@ use crate::analysis::{Analysis, Project, entry_points};
 use crate::config::{is_configuration, is_variables};
 use crate::files::normalize;
 use crate::gap::{Gap, GapKind};
-use crate::workspace::{Discovery, deleted_files, place_of};
+use crate::plan::Artifact;
+use crate::workspace::{Discovery, decode, deleted_files, place_of, read_input};
 
 /// The named paths, made absolute.
 pub(super) fn paths(terminal: &Terminal, arguments: &Check) -> Result<Vec<PathBuf>, String> {
@@ -18,12 +19,42 @@ pub(super) fn paths(terminal: &Terminal, arguments: &Check) -> Result<Vec<PathBu
         Err(error) if !arguments.touched => Err(error),
         _ => Ok(place_of(&normalize(&terminal.cwd.join(path)))),
     };
+    // A hook is given whatever was committed, and beside a plan any file is refused later.
+    if !arguments.touched && arguments.plan.is_empty() && arguments.state.is_none() {
+        arguments.paths.iter().try_for_each(|path| refuse_plan(terminal, path))?;
+    }
     let deleted = if arguments.touched { deleted_files(&terminal.cwd)? } else { Vec::new() };
-    let is_terraform = |path: &&PathBuf| {
-        is_configuration(&path.file_name().unwrap_or_default().to_string_lossy())
-            || is_variables(&path.to_string_lossy())
-    };
-    arguments.paths.iter().chain(deleted.iter().filter(is_terraform)).map(absolute).collect()
+    let deleted = deleted.iter().filter(|path| is_terraform(path));
+    arguments.paths.iter().chain(deleted).map(absolute).collect()
+}
+
+fn is_terraform(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    is_configuration(&name) || is_variables(&name)
+}
+
+/// Any other file stands for the module around it, so a plan would go unread and seem clean.
+fn refuse_plan(terminal: &Terminal, path: &Path) -> Result<(), String> {
+    if is_terraform(path) || !path.is_file() {
+        return Ok(());
+    }
+    let name = terminal.name(path);
+    let bytes = read_input(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+    let make = "`terraform show -json PLANFILE > plan.json`";
+    Err(match Artifact::recognize(path, &decode(&bytes)) {
+        None => return Ok(()),
+        Some(Artifact::Plan) => format!("{name} is a plan; check it with --plan {name}"),
+        Some(Artifact::State) => format!("{name} is a state; check it with --state {name}"),
+        Some(Artifact::OtherPlan) => {
+            format!("{name} is a plan, but not as JSON; run {make} and pass that with --plan")
+        }
+    })
+}
+
+/// The variables files among the paths. One that a commit deletes is not there to be read.
+pub(super) fn variable_files(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let is_one = |path: &&PathBuf| is_variables(&path.to_string_lossy()) && path.is_file();
+    paths.iter().filter(is_one).cloned().collect()
 }
 
 pub(super) fn common_dir(paths: &[PathBuf]) -> Option<&Path> {

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Loader, Module};
+use super::{Kind, Loader, Module};
+use crate::files::relative;
 use crate::gap::{Gap, GapKind};
 use crate::source::Name;
 use crate::syntax::Expr;
+use crate::words::few;
 
 /// One `--var`, `TF_VAR_` variable or variables file.
 #[derive(Clone, Debug)]
@@ -32,7 +34,50 @@ pub(crate) struct Inputs {
     pub workspace: Option<String>,
     /// A variables file is unread, so no value is sure.
     pub is_doubtful: bool,
+    pub unread: UnreadFiles,
     pub gaps: Vec<Gap>,
+}
+
+/// A root's variables files that no run of it uses.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct UnreadFiles {
+    /// Relative to the root, as the settings would name them.
+    names: Vec<String>,
+    variables: FxHashSet<Name>,
+}
+
+impl UnreadFiles {
+    pub fn new(loader: &Loader, root: &Module, paths: &[PathBuf]) -> Self {
+        let declared: Vec<&Name> = root.of_kind(Kind::Variable).map(|(_, it)| &it.name).collect();
+        let mut unread = Self::default();
+        for path in paths {
+            let mut set = declared.clone();
+            // A file that cannot be read may set any of them.
+            if let Ok((_, parsed)) = loader.file(path, path)
+                && parsed.error.is_none()
+            {
+                set.retain(|name| parsed.body.attribute(name).is_some());
+            }
+            if !set.is_empty() {
+                unread.names.push(relative(path, &root.dir));
+                unread.variables.extend(set.into_iter().cloned());
+            }
+        }
+        unread
+    }
+
+    pub fn sets(&self, variable: &str) -> bool {
+        self.variables.contains(variable)
+    }
+
+    pub fn gap(&self) -> Gap {
+        let message = format!(
+            "the values in {} were not used; name each environment's files in `var-files` under \
+             `[[roots]]` in .tfsnag.toml, or pass --var-file",
+            few(self.names.clone())
+        );
+        Gap::new(GapKind::UntracedValue, message)
+    }
 }
 
 impl Inputs {

@@ -111,6 +111,34 @@ impl<'a> Loader<'a> {
             .collect()
     }
 
+    /// The variables files that seem meant for a root's `-var-file`: those beside its code, and
+    /// those in folders such as `envs` and `envs/prod` that hold no module.
+    pub fn optional_variable_files(&self, root: &Module) -> Vec<PathBuf> {
+        const DEPTH: usize = 2;
+        let mut found = root.optional_variable_files.clone();
+        let mut level = vec![root.dir.clone()];
+        for _ in 0..DEPTH {
+            let below = level.iter().flat_map(|dir| self.files.subdirectories(dir));
+            let mut next = Vec::new();
+            for dir in below {
+                let name = dir.file_name().unwrap_or_default().to_string_lossy();
+                if name.starts_with('.') || name == "node_modules" {
+                    continue;
+                }
+                let entries = self.files.list(&dir).unwrap_or_default();
+                if !entries.iter().any(|entry| is_configuration(&entry.name)) {
+                    let files = entries.into_iter().filter(|entry| is_variables(&entry.name));
+                    found.extend(files.map(|entry| entry.path));
+                    next.push(dir);
+                }
+            }
+            level = next;
+        }
+        found.sort();
+        found.dedup();
+        found
+    }
+
     fn resolve(&self, dir: &Path) -> Result<PathBuf, Arc<io::Error>> {
         self.resolved.get(dir.to_owned(), || Ok(self.files_for(dir).resolve(dir)?))
     }
@@ -164,6 +192,11 @@ impl<'a> Loader<'a> {
         let variable_files =
             entries.iter().filter(is_default).chain(entries.iter().filter(is_automatic));
         module.variable_files = variable_files.map(|entry| entry.path.clone()).collect();
+        for entry in &entries {
+            if is_variables(&entry.name) && !is_default(&entry) && !is_automatic(&entry) {
+                module.optional_variable_files.push(entry.path.clone());
+            }
+        }
         module.has_lock_file = names.contains(".terraform.lock.hcl");
         Ok(module.finish())
     }

@@ -11,9 +11,11 @@ mod suppressions;
 mod tree;
 
 pub(crate) use declaration::{Declaration, Layer};
-pub(crate) use inputs::{Assignment, Input, Inputs};
+pub(crate) use inputs::{Assignment, Input, Inputs, UnreadFiles};
 pub(crate) use loader::{Loader, ParseCache, is_configuration, is_variables};
 pub(crate) use module::{Item, ItemId, Kind, Module};
 pub(crate) use references::{Target, resolve};
 pub(crate) use suppressions::Suppressed;
-pub(crate) use tree::{Origin, PlannedModules, Sources, Tree, Unit, UnitId, is_local_source};
+pub(crate) use tree::{
+    Constant, Origin, PlannedModules, Sources, Tree, Unit, UnitId, is_local_source,
+};

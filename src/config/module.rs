@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::references::{self, Reference};
+use super::remote::RemoteSource;
 use super::suppressions::Suppressions;
 use super::{Declaration, Layer};
 use crate::address::{Mode, ResourceName};
@@ -92,6 +93,19 @@ impl Item {
     pub fn source(&self) -> Option<&str> {
         self.declaration.expr("source")?.as_str()
     }
+
+    /// The version that a comment gives for a source pinned to a commit, as in `# v5.8.1`.
+    pub fn commented_version(&self) -> Option<&str> {
+        let commit = RemoteSource::parse(self.source()?).reference?;
+        if commit.len() < 7 || !commit.chars().all(|digit| digit.is_ascii_hexdigit()) {
+            return None;
+        }
+        let file = self.declaration.layer_of("source").file.as_ref()?;
+        let end = self.declaration.attribute("source")?.span.end as usize;
+        let comment = file.text[end..].lines().next()?;
+        let mut words = comment.split([' ', '\t', '#', '/', '*', '(', ')', ',', ':', '=', '@']);
+        words.find(|word| word.contains('.') && word.parse::<Versions>().is_ok())
+    }
 }
 
 #[derive(Debug, Default)]
@@ -102,6 +116,8 @@ pub(crate) struct Module {
     pub files: Vec<Arc<SourceFile>>,
     /// The variable files that Terraform loads unasked, in its order.
     pub variable_files: Vec<PathBuf>,
+    /// Those in its directory that Terraform loads only with `-var-file`.
+    pub optional_variable_files: Vec<PathBuf>,
     pub has_backend: bool,
     pub has_lock_file: bool,
     pub aws_constraint: Option<Versions>,

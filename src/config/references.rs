@@ -11,10 +11,8 @@ pub(crate) enum Target {
     /// For a module call, everything in the module.
     Item(ItemId),
     Output(ItemId, Name),
-    /// Declared nowhere that was read. It may depend on anything, unless it is a root's variable.
-    Undeclared {
-        is_variable: bool,
-    },
+    /// Declared nowhere that was read, by its whole name, such as `local.tags`.
+    Undeclared(Name),
 }
 
 #[derive(Clone, Debug)]
@@ -80,12 +78,13 @@ pub(super) fn collect(module: &Module, item: &Item) -> (Vec<Reference>, Vec<Gap>
         for block in &layer.block.body.blocks {
             collector.argument = block.produces();
             if block.kind == "lifecycle" {
-                let triggers = declaration
-                    .lifecycle("replace_triggered_by")
-                    .filter(|(owner, _)| std::ptr::eq(*owner, layer));
-                triggers
-                    .into_iter()
-                    .for_each(|(_, triggers)| collector.attribute(triggers, &mut Vec::new()));
+                for name in ["replace_triggered_by", "enabled"] {
+                    if let Some((owner, attribute)) = declaration.lifecycle(name)
+                        && std::ptr::eq(owner, layer)
+                    {
+                        collector.attribute(attribute, &mut Vec::new());
+                    }
+                }
                 block
                     .body
                     .blocks
@@ -161,10 +160,11 @@ impl<'a> Collector<'a> {
                     .into_iter()
                     .chain(steps.iter().take(used).filter_map(Step::as_attribute))
                     .collect();
-                let message = format!("{} is not declared in this module", names.join("."));
+                let name = names.join(".");
+                let message = format!("{name} is not declared in this module");
                 self.undeclared
                     .push(Gap::new(GapKind::UndeclaredReference, message).at(self.layer.at(span)));
-                Target::Undeclared { is_variable: root == "var" }
+                Target::Undeclared(name.into())
             }
         };
         let is_indexed =

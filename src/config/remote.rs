@@ -13,7 +13,7 @@ use crate::version::Versions;
 pub(super) struct RemoteSource {
     /// Such as `terraform-aws-modules/iam/aws//modules/iam-role` or `github.com/owner/name`.
     package: String,
-    reference: Option<String>,
+    pub reference: Option<String>,
 }
 
 impl RemoteSource {

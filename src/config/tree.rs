@@ -44,10 +44,16 @@ pub(crate) struct Tree {
     pub gaps: Vec<Gap>,
     /// The AWS provider version that the lock file records.
     locked: Option<Versions>,
+    /// Some call's `source` or `version` is an expression, so other inputs may give another tree.
+    pub depends_on_inputs: bool,
 }
 
 /// The module that a plan records at the end of a chain of call names.
 pub(crate) type PlannedModules<'a> = &'a dyn Fn(&[&str]) -> Option<Arc<Module>>;
+
+/// Evaluates a `source` or `version` in a unit of the tree so far. OpenTofu allows variables and
+/// locals there: <https://opentofu.org/docs/language/modules/sources/>.
+pub(crate) type Constant<'a> = &'a dyn Fn(&Tree, UnitId, &Expr) -> Option<Arc<str>>;
 
 /// Where modules that are not local come from, best first.
 pub(crate) struct Sources<'a> {
@@ -56,6 +62,7 @@ pub(crate) struct Sources<'a> {
     pub planned: Option<PlannedModules<'a>>,
     /// The user's outlines. The bundled ones come after them.
     pub outlines: &'a [Outline],
+    pub constant: Constant<'a>,
 }
 
 pub(crate) fn is_local_source(source: &str) -> bool {
@@ -75,6 +82,7 @@ impl Tree {
                 .ok()
                 .filter(|module| !module.files.is_empty() || !module.gaps.is_empty())
         };
+        let mut depends_on_inputs = false;
         let tree = Tree::grow(root, |tree, caller, call| {
             let unit = &tree.units[caller];
             let key = || {
@@ -85,25 +93,46 @@ impl Tree {
                     .collect::<Vec<_>>()
             };
             let planned = || Some((sources.planned?(&key())?, Origin::Downloaded));
-            let Some(source) = call.source().filter(|_| !unit.module.files.is_empty()) else {
-                let message = format!("the source of {} is not a plain string", call.label());
-                return planned().ok_or_else(|| Gap::new(GapKind::ModuleNotFound, message));
+            let mut text_of = |argument| match call.declaration.expr(argument)? {
+                Expr::String(text) => Some(Arc::clone(text)),
+                expr => {
+                    depends_on_inputs = true;
+                    (sources.constant)(tree, caller, expr)
+                }
+            };
+            let (source, version) = (text_of("source"), text_of("version"));
+            let is_computed = call.source().is_none();
+            // A plan was made with inputs that may not be those given here.
+            if (is_computed || unit.module.files.is_empty())
+                && let Some(found) = planned()
+            {
+                return Ok(found);
+            }
+            let Some(source) = source.as_deref().filter(|_| !unit.module.files.is_empty()) else {
+                let message = format!("the source of {} is not known", call.label());
+                return Err(Gap::new(GapKind::ModuleNotFound, message));
+            };
+            // A computed source is never shown, since a variable may hold a secret.
+            let shown = match call.source() {
+                Some(written) => without_credentials(written),
+                None => format!("the source of {}", call.label()),
             };
             if is_local_source(source) {
                 let found = read(&unit.module.dir.join(source.replace('\\', "/")))
                     .map(|module| (module, unit.origin));
                 return found.or_else(planned).ok_or_else(|| {
-                    Gap::new(GapKind::ModuleNotFound, format!("there is no module at {source}"))
+                    Gap::new(GapKind::ModuleNotFound, format!("there is no module at {shown}"))
                 });
             }
             let remote = RemoteSource::parse(source);
-            let version = call.declaration.expr("version").and_then(Expr::as_str);
+            let version = version.as_deref();
             let manifest: &Manifest = manifest
                 .get_or_init(|| Manifest::read(loader.files(), &dir.join(sources.data_dir)));
             let downloaded = manifest
                 .dir(&key().join("."), &remote, version)
                 .and_then(|place| read(&dir.join(place)));
             let outline = || {
+                let version = version.or_else(|| call.commented_version());
                 remote
                     .outline(version, sources.outlines)
                     .or_else(|| remote.outline(version, BundledOutlines::index()))
@@ -113,14 +142,13 @@ impl Tree {
                 .or_else(planned)
                 .or_else(|| Some((read(&outline()?.path)?, Origin::Outline)));
             found.ok_or_else(|| {
-                let version = version.map(|version| format!(" {version}")).unwrap_or_default();
-                Gap::new(
-                    GapKind::ModuleNotDownloaded,
-                    format!("{}{version} is not downloaded", without_credentials(source)),
-                )
+                let written = call.declaration.expr("version").and_then(Expr::as_str);
+                let version = written.map(|version| format!(" {version}")).unwrap_or_default();
+                let message = format!("{shown}{version} is not downloaded");
+                Gap::new(GapKind::ModuleNotDownloaded, message)
             })
         });
-        Tree { locked, ..tree }
+        Tree { locked, depends_on_inputs, ..tree }
     }
 
     /// The tree of a configuration that is known only from a plan.
@@ -144,7 +172,8 @@ impl Tree {
             caller: None,
             children: FxHashMap::default(),
         };
-        let mut tree = Tree { units: vec![root], gaps: Vec::new(), locked: None };
+        let mut tree =
+            Tree { units: vec![root], gaps: Vec::new(), locked: None, depends_on_inputs: false };
         let nothing = Arc::new(Module::default());
         let mut next = 0;
         while let Some(unit) = tree.units.get(next) {

@@ -1,39 +1,15 @@
 //! What a value is when a library's callers leave its inputs alone. A protection that comes from
 //! a variable is judged this way.
 
-use super::members::{Member, NOT_EMPTY, Shape};
+use rustc_hash::FxHashMap;
+
+use super::members::{Member, NOT_EMPTY};
 use super::types::Type;
 use super::{Guard, Term, Value, functions, operators};
 
 impl Value {
     pub fn by_default(&self) -> Value {
-        let each = |items: &[Value]| items.iter().map(Value::by_default).collect::<Vec<_>>();
-        match self {
-            _ if self.is_known() => self.clone(),
-            Value::List(items) => Value::list(each(items)),
-            Value::Set(items) => Value::set(each(items)),
-            Value::Text(parts) => Value::text(each(parts)),
-            Value::Map(entries) => {
-                Value::map(entries.iter().map(|(key, item)| (key.clone(), item.by_default())))
-            }
-            Value::Either(choices) => Value::either(
-                choices
-                    .iter()
-                    .filter_map(|(guard, it)| Some((guard.by_default()?, it.by_default()))),
-            ),
-            Value::Partial(shape, members) => {
-                let member = |it: &Member| {
-                    Some(Member {
-                        guard: it.guard.by_default()?,
-                        key: it.key.by_default(),
-                        value: it.value.by_default(),
-                    })
-                };
-                Value::collect(*shape, members.iter().filter_map(member).collect())
-            }
-            Value::Unknown(term) => term.by_default().unwrap_or_else(|| self.clone()),
-            _ => self.clone(),
-        }
+        Defaults::default().value(self)
     }
 
     /// The declared type of an unknown input, or of a part of one.
@@ -56,55 +32,91 @@ impl Value {
     }
 }
 
-impl Term {
-    fn by_default(&self) -> Option<Value> {
-        Some(match self {
+/// The results so far, by fingerprint. Conditions share their parts, so without these a chain of
+/// conditionals would take exponential time.
+#[derive(Default)]
+struct Defaults(FxHashMap<u64, Value>);
+
+impl Defaults {
+    fn value(&mut self, value: &Value) -> Value {
+        if value.is_known() {
+            return value.clone();
+        }
+        if let Some(known) = self.0.get(&value.fingerprint()) {
+            return known.clone();
+        }
+        let result = match value {
+            Value::List(items) => Value::list(self.each(items)),
+            Value::Set(items) => Value::set(self.each(items)),
+            Value::Text(parts) => Value::text(self.each(parts)),
+            Value::Map(entries) => {
+                Value::map(entries.iter().map(|(key, item)| (key.clone(), self.value(item))))
+            }
+            Value::Either(choices) => {
+                let choice =
+                    |(guard, it): &(Guard, Value)| Some((self.guard(guard)?, self.value(it)));
+                Value::either(choices.iter().filter_map(choice))
+            }
+            Value::Partial(shape, members) => {
+                let member = |it: &Member| {
+                    Some(Member {
+                        guard: self.guard(&it.guard)?,
+                        key: self.value(&it.key),
+                        value: self.value(&it.value),
+                    })
+                };
+                Value::collect(*shape, members.iter().filter_map(member).collect())
+            }
+            Value::Unknown(term) => self.term(term).unwrap_or_else(|| value.clone()),
+            _ => value.clone(),
+        };
+        self.0.insert(value.fingerprint(), result.clone());
+        result
+    }
+
+    fn each(&mut self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|value| self.value(value)).collect()
+    }
+
+    fn term(&mut self, term: &Term) -> Option<Value> {
+        Some(match term {
             Term::Input { default, .. } => default.clone()?,
             Term::Unread(..) | Term::Attribute { .. } | Term::Key(_) => return None,
             Term::Index(_, key) if matches!(key.term(), Some(Term::Key(_))) => return None,
-            Term::Index(whole, key) => match whole.by_default() {
+            Term::Index(whole, key) => match self.value(whole) {
                 Value::Unknown(_) | Value::Null if whole.declared_type().is_some() => {
                     whole.declared_type()?.field(key.as_str()?)?.default.clone()?
                 }
                 whole => {
-                    Value::for_combinations(&[whole, key.by_default()], |it| it[0].index(&it[1]))
+                    Value::for_combinations(&[whole, self.value(key)], |it| it[0].index(&it[1]))
                 }
             },
-            Term::Not(operand) => operators::not(&operand.by_default()),
+            Term::Not(operand) => operators::not(&self.value(operand)),
             Term::Binary(operator, left, right) => {
-                operators::binary(*operator, &left.by_default(), &right.by_default())
+                operators::binary(*operator, &self.value(left), &self.value(right))
             }
-            Term::Call(name, arguments) => {
-                let arguments: Vec<Value> = arguments.iter().map(Value::by_default).collect();
-                match (name.as_str(), arguments.as_slice()) {
-                    // An untyped entry is taken to leave out what the module lets it leave out.
-                    ("can", [value]) if value.is_added_entry() => Value::Bool(false),
-                    ("can", [value]) => functions::can(value),
-                    ("has", [whole, key]) => functions::can(&whole.index(key)),
-                    (
-                        NOT_EMPTY,
-                        [
-                            Value::Partial(Shape::List | Shape::Set | Shape::Map, _)
-                            | Value::Unknown(_)
-                            | Value::Either(_),
-                        ],
-                    ) => return None,
-                    (NOT_EMPTY, [value]) => Value::Bool(
-                        value
-                            .members()
-                            .map_or(value.is_blank() == Some(false), |it| !it.is_empty()),
-                    ),
-                    _ => functions::call(name, &arguments),
-                }
-            }
+            Term::Call(name, arguments) => call(name, &self.each(arguments))?,
+        })
+    }
+
+    fn guard(&mut self, guard: &Guard) -> Option<Guard> {
+        guard.conditions().try_fold(Guard::default(), |all, (atom, holds)| {
+            all.and(&Guard::when(&self.value(atom), holds)?)
         })
     }
 }
 
-impl Guard {
-    fn by_default(&self) -> Option<Guard> {
-        self.conditions().try_fold(Guard::default(), |all, (atom, holds)| {
-            all.and(&Guard::when(&atom.by_default(), holds)?)
-        })
-    }
+/// A function, or one of the conditions that guards are made of, on arguments at their defaults.
+fn call(name: &str, arguments: &[Value]) -> Option<Value> {
+    Some(match (name, arguments) {
+        // An untyped entry is taken to leave out what the module lets it leave out.
+        ("can", [value]) if value.is_added_entry() => Value::Bool(false),
+        ("can", [value]) => functions::can(value),
+        ("has", [whole, key]) => functions::can(&whole.index(key)),
+        (NOT_EMPTY, [Value::Partial(..) | Value::Unknown(_) | Value::Either(_)]) => return None,
+        (NOT_EMPTY, [value]) => Value::Bool(
+            value.members().map_or(value.is_blank() == Some(false), |it| !it.is_empty()),
+        ),
+        _ => functions::call(name, arguments),
+    })
 }

@@ -103,6 +103,22 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// The text of a module call's `source` or `version`, which no instance has a say in.
+    pub fn constant(&mut self, unit: UnitId, expr: &Expr) -> Option<Arc<str>> {
+        let scope = self.any_scope(unit);
+        self.eval(expr, &mut Frame::new(scope)).by_default().to_text()
+    }
+
+    /// A scope that stands for every instance of a module.
+    fn any_scope(&mut self, unit: UnitId) -> usize {
+        let Some((parent, item)) = self.tree.units[unit].caller else { return 0 };
+        let scope = self.any_scope(parent);
+        let each = (self.unread("each.key"), self.unread("each.value"));
+        let call = Repetition { scope, item, key: Key::None, each, guard: Guard::default() };
+        self.scopes.push(Scope { unit, call: Some(call) });
+        self.scopes.len() - 1
+    }
+
     /// An unknown value that is the same as no other.
     pub(super) fn unread(&mut self, label: &str) -> Value {
         self.unread += 1;
@@ -200,6 +216,10 @@ impl<'a> Evaluator<'a> {
                     .map_or(Value::Invalid, |expr| constant(self, &expr)),
             }),
         };
+        // An input that stays unknown stands for every value, those in the unread files too.
+        if scope == 0 && (given.is_some() || declaration.expr("default").is_some()) {
+            self.report_unread_files(item);
+        }
         let is_nullable = !matches!(declaration.expr("nullable"), Some(Expr::Bool(false)));
         match given {
             Some(given) if is_nullable => declared.convert(&given),
@@ -216,6 +236,15 @@ impl<'a> Evaluator<'a> {
                 }),
                 _ => self.unread(&format!("the unset {}", item.label())),
             },
+        }
+    }
+
+    /// Reports, once for each root, that files which were not used give a variable other values.
+    fn report_unread_files(&mut self, variable: &Item) {
+        let unread = &self.environment.inputs.unread;
+        let is_reported = self.gaps.iter().any(|gap| gap.kind == GapKind::UntracedValue);
+        if unread.sets(&variable.name) && !is_reported {
+            self.gaps.push(unread.gap().at(variable.location()));
         }
     }
 

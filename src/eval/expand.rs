@@ -1,4 +1,4 @@
-//! Turns `count` and `for_each` into instances.
+//! Turns `count`, `for_each` and `enabled` into instances.
 
 use std::ops::Range;
 
@@ -21,13 +21,20 @@ impl Evaluator<'_> {
     /// Creates a block's instances, and gives the value that a reference to the block has.
     pub(super) fn expand(&mut self, scope: usize, id: ItemId) -> Value {
         let item = self.item(scope, id);
+        let unit = &self.tree.units[self.scopes[scope].unit];
+        // While the tree grows, a module's `source` may mention a call that is not read yet.
+        if item.kind == Kind::Call && !unit.children.contains_key(&id) {
+            return self.unread(&item.label());
+        }
+        let enabled = item.declaration.lifecycle("enabled");
+        let enabled = enabled.map(|(_, flag)| self.eval(&flag.expr, &mut Frame::new(scope)));
         let mut meta =
             |name| item.declaration.expr(name).map(|expr| self.eval(expr, &mut Frame::new(scope)));
         let (count, for_each) = (meta("count"), meta("for_each"));
         let (mut shape, mut members) = match (&count, &for_each) {
             (Some(count), _) => (Some(Shape::List), self.counted(count)),
             (_, Some(collection)) => (Some(Shape::Map), self.keyed(collection)),
-            _ => (None, vec![Member::new(Value::Null, Value::Null)]),
+            _ => (None, self.single(enabled.as_ref())),
         };
         let planned =
             self.environment.planned_keys.and_then(|keys| keys(&self.module_path(scope), item));
@@ -45,7 +52,17 @@ impl Evaluator<'_> {
         }
         let members = self.instantiate(scope, id, members, planned.is_some());
         match (shape, count) {
-            (None, _) => members.into_iter().next().map_or(Value::Invalid, |only| only.value),
+            (None, _) => match (members.into_iter().next(), enabled) {
+                // A block that is not enabled is `null`.
+                (None, Some(_)) => Value::Null,
+                (None, None) => Value::Invalid,
+                (Some(only), Some(enabled)) if !only.guard.is_sure() => {
+                    Value::branch(&enabled, |is_enabled| {
+                        if is_enabled { only.value.clone() } else { Value::Null }
+                    })
+                }
+                (Some(only), _) => only.value,
+            },
             // Keeping the choice lets `one(a[*].id)` and its kin come out exactly.
             (_, Some(count @ Value::Either(_)))
                 if planned.is_none() && members.iter().all(|member| member.key.is_known()) =>
@@ -102,6 +119,21 @@ impl Evaluator<'_> {
         }
         self.expansions.insert((scope, item), first..next(self));
         made
+    }
+
+    /// The one instance of a block that is not repeated, unless OpenTofu's `enabled` turns it off:
+    /// <https://opentofu.org/docs/language/meta-arguments/enabled/>.
+    fn single(&mut self, enabled: Option<&Value>) -> Vec<Member> {
+        let only = Member::new(Value::Null, Value::Null);
+        let condition = match enabled {
+            None => return vec![only],
+            Some(Value::Invalid) => self.unread("an expression that could not be evaluated"),
+            Some(condition) => condition.clone(),
+        };
+        match Guard::when(&condition, true) {
+            Some(guard) => vec![Member { guard, ..only }],
+            None => Vec::new(),
+        }
     }
 
     fn counted(&mut self, count: &Value) -> Vec<Member> {

@@ -96,6 +96,10 @@ impl<T> Deref for Measured<T> {
 /// The label of the unknown value that stands in for one that is too large.
 pub(super) const TOO_LARGE: &str = "a value past the size limit";
 
+/// The weight past which an unknown value forgets how it was computed. Each conditional in a
+/// chain can double it.
+const SYMBOLIC_WEIGHT: usize = 10_000;
+
 impl Measure {
     fn of<'a>(tag: impl Hash, is_known: bool, parts: impl IntoIterator<Item = &'a Value>) -> Self {
         let mut hasher = DefaultHasher::new();
@@ -110,11 +114,35 @@ impl Measure {
         Measure { hash: hasher.finish(), ..whole }
     }
 
+    /// Takes in the conditions and keys of a value's members. They tell values apart but weigh
+    /// nothing: one condition is shared by many members, and no walk goes into it.
+    fn labelled<'a>(self, labels: impl IntoIterator<Item = &'a Value>) -> Self {
+        let labels = Measure::of(self.hash, false, labels);
+        Measure { hash: labels.hash, depth: self.depth.max(labels.depth), ..self }
+    }
+
+    fn is_past(self, weight: usize) -> bool {
+        self.weight > weight || self.depth > 2 * limits::NESTING
+    }
+
     fn wrap<T>(self, content: T, variant: impl FnOnce(Shared<T>) -> Value) -> Value {
-        if self.weight > limits::VALUE_WEIGHT || self.depth > 2 * limits::NESTING {
+        if self.is_past(limits::VALUE_WEIGHT) {
             return Value::unread(TOO_LARGE, self.hash as usize);
         }
         variant(Arc::new(Measured { content, measure: self }))
+    }
+
+    /// The same for a symbolic value, which past `weight` is widened rather than lost.
+    fn wrap_or_widen<T>(
+        self,
+        weight: usize,
+        content: T,
+        variant: impl FnOnce(Shared<T>) -> Value,
+    ) -> Value {
+        let value = variant(Arc::new(Measured { content, measure: self }));
+        // The margin leaves room for the collections that it may be put in.
+        let is_deep = self.depth > limits::NESTING + limits::NESTING / 2;
+        if self.weight > weight || is_deep { value.widened() } else { value }
     }
 }
 
@@ -234,9 +262,18 @@ impl Value {
     }
 
     pub fn map(entries: impl IntoIterator<Item = (Arc<str>, Value)>) -> Value {
-        let entries: Entries = entries.into_iter().collect();
+        let mut entries: Entries = entries.into_iter().collect();
         if entries.values().any(Value::is_invalid) {
             return Value::Invalid;
+        }
+        // A few large unknown fields must not take the small ones of their object with them.
+        if entries.values().map(Value::weight).sum::<usize>() > limits::VALUE_WEIGHT {
+            let share = limits::VALUE_WEIGHT / 2 / entries.len();
+            for field in entries.values_mut() {
+                if field.weight() > share.max(SYMBOLIC_WEIGHT / 10) && !field.is_known() {
+                    *field = field.widened();
+                }
+            }
         }
         let mut measure = Measure::of(entries.keys().collect::<Vec<_>>(), true, entries.values());
         measure.weight += entries.keys().map(|key| key.len() / 16).sum::<usize>();
@@ -244,11 +281,10 @@ impl Value {
     }
 
     pub(super) fn partial(shape: Shape, members: Vec<Member>) -> Value {
-        let parts = members
-            .iter()
-            .flat_map(|member| member.guard.atoms().chain([&member.key, &member.value]));
+        let labels = members.iter().flat_map(|member| member.guard.atoms().chain([&member.key]));
         let guards: Vec<u64> = members.iter().map(|member| member.guard.fingerprint()).collect();
-        Measure::of((shape, guards), false, parts)
+        Measure::of((shape, guards), false, members.iter().map(|member| &member.value))
+            .labelled(labels)
             .wrap(members, |members| Value::Partial(shape, members))
     }
 
@@ -283,7 +319,11 @@ impl Value {
         joined.extend((!known.is_empty() || joined.is_empty()).then(|| Value::string(known)));
         match joined.as_slice() {
             [only] => only.clone(),
-            _ => Measure::of("text", false, &joined).wrap(joined, Value::Text),
+            _ => Measure::of("text", false, &joined).wrap_or_widen(
+                SYMBOLIC_WEIGHT,
+                joined,
+                Value::Text,
+            ),
         }
     }
 
@@ -317,8 +357,9 @@ impl Value {
             }
             _ => {
                 let guards: Vec<u64> = flat.iter().map(|(guard, _)| guard.fingerprint()).collect();
-                let parts = flat.iter().flat_map(|(guard, value)| guard.atoms().chain([value]));
-                Measure::of(guards, false, parts).wrap(flat, Value::Either)
+                Measure::of(guards, false, flat.iter().map(|(_, value)| value))
+                    .labelled(flat.iter().flat_map(|(guard, _)| guard.atoms()))
+                    .wrap_or_widen(limits::VALUE_WEIGHT, flat, Value::Either)
             }
         }
     }
@@ -334,7 +375,25 @@ impl Value {
             Term::Not(_) => Measure::of("not", false, term.operands()),
             Term::Binary(operator, ..) => Measure::of(operator.as_str(), false, term.operands()),
         };
-        measure.wrap(term, Value::Unknown)
+        measure.wrap_or_widen(SYMBOLIC_WEIGHT, term, Value::Unknown)
+    }
+
+    /// An unknown function of the inputs and attributes that this value is made of. It still
+    /// equals only itself, and what may flow through it is `possible`, with a gap.
+    fn widened(&self) -> Value {
+        const SOURCES: usize = 200;
+        let itself =
+            Value::unread("a value with too many alternatives", self.fingerprint() as usize);
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut sources = vec![itself];
+        self.walk(&mut |part| {
+            let is_source = matches!(part, Value::Resource(_))
+                || matches!(part.term(), Some(Term::Input { .. } | Term::Attribute { .. }));
+            if is_source && sources.len() < SOURCES && seen.insert(part.fingerprint()) {
+                sources.push(part.clone());
+            }
+        });
+        Value::call("widened", sources)
     }
 
     pub fn unread(label: &str, number: usize) -> Value {

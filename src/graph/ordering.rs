@@ -3,13 +3,15 @@
 //! Each declaration is a vertex. A module call's vertex opens the module: everything inside waits
 //! for it. One more vertex closes the module, and waits for everything inside.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
+
+use rustc_hash::FxHashMap;
 
 use super::{Dag, Truth, Vertex};
 use crate::address::{Address, Mode};
 use crate::config::{Item, ItemId, Kind, Origin, Target, Tree, Unit, UnitId};
 use crate::gap::{Gap, GapKind};
-use crate::source::Location;
+use crate::source::{Location, Name};
 use crate::words::few;
 
 /// A declaration in one unit.
@@ -22,6 +24,9 @@ struct Edge {
     /// False where the edge passes through code that was not read.
     is_sure: bool,
 }
+
+/// The arguments of a module call that everything in the module waits for.
+const META_ARGUMENTS: [&str; 4] = ["count", "for_each", "depends_on", "lifecycle"];
 
 const STRUCTURAL: Edge = Edge { reference: None, is_sure: true };
 
@@ -41,10 +46,11 @@ pub(crate) struct Ordering<'a> {
     dag: Dag<Edge>,
     /// Each unit's first vertex. Its items follow in order, then its close and its unread part.
     starts: Vec<Vertex>,
-    /// The vertices that mention something undeclared, which may depend on anything.
-    dangling: Vec<Vertex>,
-    /// For each unit, whether such a mention is written in it or in a module that it calls.
-    has_dangling: Vec<bool>,
+    /// The vertices that may depend on more than was read, each with the unit that it is in.
+    open_ended: FxHashMap<Vertex, UnitId>,
+    /// The vertex that stands for each undeclared name. These come after those of every unit.
+    undeclared: FxHashMap<(UnitId, Name), Vertex>,
+    /// The vertices that are open-ended, or depend on one that is.
     tainted: OnceCell<Vec<bool>>,
     create_first: OnceCell<Vec<bool>>,
 }
@@ -61,8 +67,8 @@ impl<'a> Ordering<'a> {
             tree,
             dag: Dag::with_vertices(count),
             starts,
-            dangling: Vec::new(),
-            has_dangling: vec![false; tree.units.len()],
+            open_ended: FxHashMap::default(),
+            undeclared: FxHashMap::default(),
             tainted: OnceCell::new(),
             create_first: OnceCell::new(),
         };
@@ -107,9 +113,9 @@ impl<'a> Ordering<'a> {
         for (index, reference) in item.references.iter().enumerate() {
             let mut edge = Edge { reference: Some((node, index)), is_sure: true };
             // An argument orders only what uses its variable.
-            let from = match child.filter(|_| {
-                !matches!(reference.argument.as_str(), "count" | "for_each" | "depends_on")
-            }) {
+            let from = match child
+                .filter(|_| !META_ARGUMENTS.contains(&reference.argument.as_str()))
+            {
                 None => vertex,
                 Some(child) => {
                     match tree.units[child].module.find(Kind::Variable, "", &reference.argument) {
@@ -135,17 +141,17 @@ impl<'a> Ordering<'a> {
                         }
                     }
                 }
-                Target::Undeclared { is_variable } => {
-                    if !is_variable || unit != 0 {
-                        self.dangle(unit, from);
-                    }
-                    continue;
+                Target::Undeclared(name) => {
+                    let Some(unseen) = self.stand_in(unit, name) else { continue };
+                    // That vertex stands for all the arguments that the module does not declare.
+                    edge.is_sure = unseen != self.unread(unit);
+                    unseen
                 }
             };
             self.dag.add_edge(from, to, edge);
         }
         if tree.units[unit].module.is_doubtful {
-            self.dangle(unit, vertex);
+            self.open_ended.insert(vertex, unit);
         }
         match item.kind {
             Kind::Resource(_) => {
@@ -176,9 +182,18 @@ impl<'a> Ordering<'a> {
         }
     }
 
-    fn dangle(&mut self, unit: UnitId, vertex: Vertex) {
-        self.dangling.push(vertex);
-        self.tree.ancestry(unit).for_each(|unit| self.has_dangling[unit] = true);
+    /// The vertex for a name that is not declared, if what it names could depend on anything.
+    fn stand_in(&mut self, unit: UnitId, name: &Name) -> Option<Vertex> {
+        // A variable depends only on what the caller passes for it.
+        if let Some(variable) = name.strip_prefix("var.") {
+            let (parent, call) = self.tree.units[unit].caller?;
+            self.tree.item(parent, call).declaration.attribute(variable)?;
+            return Some(self.unread(unit));
+        }
+        let key = (unit, name.clone());
+        let vertex = *self.undeclared.entry(key).or_insert_with(|| self.dag.add_vertex());
+        self.open_ended.insert(vertex, unit);
+        Some(vertex)
     }
 
     /// Whether `from` is destroyed before `to`, and created after it.
@@ -197,25 +212,40 @@ impl<'a> Ordering<'a> {
     /// Whether something undeclared that `from` depends on could lead to `to` without a cycle.
     fn may_depend_unseen(&self, from: Node, to: Node) -> bool {
         let (start, end) = (self.vertex(from), self.vertex(to));
-        let tainted =
-            self.tainted.get_or_init(|| self.dag.spread(self.dangling.clone(), true, |_| true));
+        let tainted = self.tainted.get_or_init(|| {
+            self.dag.spread(self.open_ended.keys().copied().collect(), true, |_| true)
+        });
         if !tainted[start] || self.dag.reaches(end, start, sure) {
             return false;
         }
-        // From outside a module that holds both, the only way back in is through an output.
-        let shared = self
-            .tree
-            .ancestry(from.0)
-            .find(|&unit| self.tree.ancestry(to.0).any(|other| other == unit))
-            .unwrap_or_default();
+        let holds_to = |unit: UnitId| self.tree.ancestry(to.0).any(|other| other == unit);
+        let shared = self.tree.ancestry(from.0).find(|&unit| holds_to(unit)).unwrap_or_default();
+        let is_exported = LazyCell::new(|| self.is_exported(shared, to, from));
+        let could_order = |vertex: Vertex| {
+            let Some(&unit) = self.open_ended.get(&vertex) else { return false };
+            // What `to` depends on too, such as common tags or a provider, cannot lead back to it.
+            if vertex == end || self.dag.reaches(end, vertex, sure) {
+                return false;
+            }
+            if self.tree.ancestry(unit).any(|outer| outer == shared) {
+                // It can name only what is in its own module, or is passed to that.
+                self.dag.reaches(self.close(unit), end, |_| true)
+            } else {
+                *is_exported
+            }
+        };
+        self.dag.finds(start, |vertex| tainted[vertex], could_order)
+    }
+
+    /// From outside a module that holds both blocks, the only way to `to` is through an output.
+    fn is_exported(&self, shared: UnitId, to: Node, from: Node) -> bool {
         let Unit { module, origin, .. } = &self.tree.units[shared];
-        let mut outputs =
-            module.of_kind(Kind::Output).map(|(output, _)| self.vertex((shared, output)));
-        self.has_dangling[shared]
-            || *origin == Origin::Outline
-            || outputs.any(|output| {
-                self.dag.reaches(output, end, |_| true) && !self.dag.reaches(output, start, sure)
-            })
+        let leads_there = |(output, _)| {
+            let output = self.vertex((shared, output));
+            self.dag.reaches(output, self.vertex(to), |_| true)
+                && !self.dag.reaches(output, self.vertex(from), sure)
+        };
+        *origin == Origin::Outline || module.of_kind(Kind::Output).any(leads_there)
     }
 
     /// Whether a new reference from `from` to everything in a module could close a cycle.

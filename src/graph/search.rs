@@ -71,6 +71,28 @@ impl<E> Dag<E> {
         false
     }
 
+    /// Whether `from` is a wanted vertex, or waits for one by way of passable ones.
+    pub fn finds(
+        &self,
+        from: Vertex,
+        is_passable: impl Fn(Vertex) -> bool,
+        is_wanted: impl Fn(Vertex) -> bool,
+    ) -> bool {
+        let mut seen = FxHashSet::from_iter([from]);
+        let mut pending = vec![from];
+        while let Some(vertex) = pending.pop() {
+            if is_wanted(vertex) {
+                return true;
+            }
+            for (next, _) in self.neighbours(vertex, Outgoing) {
+                if is_passable(next) && seen.insert(next) {
+                    pending.push(next);
+                }
+            }
+        }
+        false
+    }
+
     /// A shortest path, as each vertex after `from` with the edge that leads to it.
     pub fn path(
         &self,

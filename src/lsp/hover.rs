@@ -2,14 +2,16 @@
 
 use gen_lsp_types::{Contents, Hover, HoverParams, MarkupContent, MarkupKind};
 
+use super::client::Markup;
 use super::session::Session;
 use crate::analysis::Neighbours;
-use crate::report::markdown_code as code;
+use crate::report::markdown_code;
+use crate::words::printable;
 
 /// How many entries of a list are shown.
 const MOST: usize = 12;
 
-pub(super) fn answer(session: &mut Session, params: &HoverParams) -> Option<Hover> {
+pub(super) fn answer(session: &mut Session, params: &HoverParams, markup: Markup) -> Option<Hover> {
     session.refresh();
     let at = &params.text_document_position_params;
     let (file, offset) =
@@ -20,13 +22,20 @@ pub(super) fn answer(session: &mut Session, params: &HoverParams) -> Option<Hove
         })
     })?;
     let contents = Contents::MarkupContent(MarkupContent {
-        kind: MarkupKind::Markdown,
-        value: describe(&neighbours),
+        kind: match markup {
+            Markup::Markdown => MarkupKind::Markdown,
+            Markup::Plain => MarkupKind::PlainText,
+        },
+        value: describe(&neighbours, markup),
     });
     Some(Hover { contents, range: Some(session.documents.range(&file.at(neighbours.span))) })
 }
 
-fn describe(neighbours: &Neighbours) -> String {
+fn describe(neighbours: &Neighbours, markup: Markup) -> String {
+    let (code, bold): (fn(&str) -> String, &str) = match markup {
+        Markup::Markdown => (markdown_code, "**"),
+        Markup::Plain => (printable, ""),
+    };
     let list = |title: &str, entries: Vec<String>| {
         let more = entries.len().checked_sub(MOST + 1).map(|rest| format!("and {} more", rest + 1));
         let lines: String = entries
@@ -36,9 +45,9 @@ fn describe(neighbours: &Neighbours) -> String {
             .map(|entry| format!("- {entry}\n"))
             .collect();
         if lines.is_empty() {
-            format!("**{title}:** nothing that tfsnag can see\n\n")
+            format!("{bold}{title}:{bold} nothing that tfsnag can see\n\n")
         } else {
-            format!("**{title}**\n\n{lines}\n")
+            format!("{bold}{title}{bold}\n\n{lines}\n")
         }
     };
     [

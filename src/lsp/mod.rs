@@ -3,6 +3,7 @@
 
 mod actions;
 mod checked;
+mod client;
 mod diagnostics;
 mod documents;
 mod hover;

@@ -1,7 +1,7 @@
 //! Reads messages, answers requests, and keeps to the protocol's life cycle.
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
@@ -10,16 +10,21 @@ use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response}
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::documents::Encoding;
+use super::client::{Actions, Client};
 use super::session::Session;
 use super::{actions, hover};
 
 type Failure = (ErrorCode, String);
 
+/// The command that stands for a code action. Its argument is the edit.
+const APPLY_EDIT: &str = "tfsnag.applyEdit";
+
 #[derive(Default)]
 struct Server {
     session: Option<Session>,
-    can_watch: bool,
+    client: Client,
+    /// How many edits the client has been asked to apply, which numbers those requests.
+    edits_sent: usize,
     is_shut_down: bool,
 }
 
@@ -30,8 +35,10 @@ pub(crate) fn serve() -> io::Result<bool> {
     std::thread::spawn(move || {
         loop {
             match Message::read(&mut io::stdin().lock()) {
-                Ok(Some(message)) => drop(sender.send(Some(message))),
-                Err(error) if error.kind() == ErrorKind::InvalidData => drop(sender.send(None)),
+                Ok(Some(message)) => drop(sender.send(Ok(message))),
+                Err(error) if error.kind() == ErrorKind::InvalidData => {
+                    drop(sender.send(Err(error)))
+                }
                 Ok(None) | Err(_) => return,
             }
         }
@@ -41,14 +48,14 @@ pub(crate) fn serve() -> io::Result<bool> {
     loop {
         queue.extend(receiver.try_iter());
         // Checking waits until the queue is empty, so a burst of keystrokes costs one check.
-        if queue.is_empty() {
+        let Some(next) = queue.pop_front() else {
             server.publish()?;
             let Ok(next) = receiver.recv() else { return Ok(server.is_shut_down) };
             queue.push_back(next);
             continue;
-        }
-        match queue.pop_front().flatten() {
-            Some(Message::Request(request)) => {
+        };
+        match next {
+            Ok(Message::Request(request)) => {
                 let id = request.id.clone();
                 let is_cancelled = queue.iter().flatten().any(|later| cancels(later, &id));
                 let result = if is_cancelled {
@@ -61,28 +68,44 @@ pub(crate) fn serve() -> io::Result<bool> {
                     |value| Response::new_ok(id.clone(), value),
                 ))?;
             }
-            Some(Message::Notification(notification)) if notification.method == "exit" => {
+            Ok(Message::Notification(notification)) if notification.method == "exit" => {
                 return Ok(server.is_shut_down);
             }
-            Some(Message::Notification(notification))
-                if notification.method == "initialized" && server.can_watch =>
+            Ok(Message::Notification(notification))
+                if notification.method == "initialized" && server.client.can_watch =>
             {
                 send(watch_request())?
             }
-            Some(Message::Notification(notification)) => {
+            Ok(Message::Notification(notification)) => {
                 let method = notification.method.clone();
                 if let Err((_, message)) = guarded(|| server.note(notification)) {
                     log(&format!("{method}: {message}"))?;
                 }
             }
-            Some(Message::Response(_)) => {}
-            None => log("a message that is not valid JSON-RPC was skipped")?,
+            Ok(Message::Response(_)) => {}
+            Err(error) => refuse(&error)?,
         }
     }
 }
 
 fn send(message: impl Into<Message>) -> io::Result<()> {
     message.into().write(&mut io::stdout().lock())
+}
+
+/// Answers a message that could not be read. Its id is unknown, which JSON-RPC writes as `null`
+/// and the library cannot.
+fn refuse(error: &io::Error) -> io::Result<()> {
+    // The library keeps only the text of the cause. This is what it says of well-formed JSON.
+    let (code, message) = if error.to_string().contains("did not match any variant") {
+        (ErrorCode::InvalidRequest, "the message is not a JSON-RPC request")
+    } else {
+        (ErrorCode::ParseError, "the message is not valid JSON")
+    };
+    let error = json!({ "code": code as i32, "message": message });
+    let reply = json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string();
+    let mut output = io::stdout().lock();
+    write!(output, "Content-Length: {}\r\n\r\n{reply}", reply.len())?;
+    output.flush()
 }
 
 fn log(message: &str) -> io::Result<()> {
@@ -97,7 +120,12 @@ fn guarded<T>(run: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
 }
 
 fn cancels(message: &Message, id: &RequestId) -> bool {
-    matches!(message, Message::Notification(it) if it.method == "$/cancelRequest" && it.params["id"] == json!(id))
+    let Message::Notification(Notification { method, params }) = message else { return false };
+    method == "$/cancelRequest" && params["id"] == json!(id)
+}
+
+fn as_command(action: &lsp::CodeAction) -> Value {
+    json!({ "title": action.title, "command": APPLY_EDIT, "arguments": [action.edit] })
 }
 
 fn parameters<T: DeserializeOwned>(params: Value) -> Result<T, Failure> {
@@ -108,7 +136,11 @@ fn watch_request() -> Request {
     let patterns =
         ["**/*.{tf,tofu,tfvars,json,toml,tpl,tftpl}", "**/.terraform.lock.hcl", "**/.tfsnag.toml"];
     let options = json!({ "watchers": patterns.map(|pattern| json!({ "globPattern": pattern })) });
-    let registration = json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options });
+    let registration = json!({
+        "id": "files",
+        "method": "workspace/didChangeWatchedFiles",
+        "registerOptions": options,
+    });
     Request::new(
         "watch".to_owned().into(),
         "client/registerCapability".into(),
@@ -135,21 +167,38 @@ impl Server {
                 Ok(Value::Null)
             }
             ("textDocument/hover", Some(session)) => {
-                Ok(json!(hover::answer(session, &parameters(params)?)))
+                Ok(json!(hover::answer(session, &parameters(params)?, self.client.hover)))
             }
             ("textDocument/codeAction", Some(session)) => {
-                Ok(json!(actions::answer(session, &parameters(params)?)))
+                let params = parameters(params)?;
+                Ok(match self.client.actions {
+                    Actions::Literals => json!(actions::answer(session, &params)),
+                    Actions::Commands => {
+                        actions::answer(session, &params).iter().map(as_command).collect()
+                    }
+                    Actions::Unsupported => json!([]),
+                })
             }
+            ("workspace/executeCommand", Some(_)) => self.execute(&params),
             _ => Err((ErrorCode::MethodNotFound, format!("{method} is not supported"))),
         }
     }
 
-    /// Reads only the capabilities that matter, so that an odd one elsewhere does no harm.
+    fn execute(&mut self, params: &Value) -> Result<Value, Failure> {
+        if params["command"] != APPLY_EDIT {
+            return Err((ErrorCode::InvalidParams, format!("the only command is {APPLY_EDIT}")));
+        }
+        let edit: lsp::WorkspaceEdit = parameters(params["arguments"][0].clone())?;
+        self.edits_sent += 1;
+        let id = format!("edit-{}", self.edits_sent).into();
+        send(Request::new(id, "workspace/applyEdit".into(), json!({ "edit": edit })))
+            .map_err(|error| (ErrorCode::InternalError, error.to_string()))?;
+        Ok(Value::Null)
+    }
+
     fn initialize(&mut self, params: &Value) -> Value {
-        let capabilities = &params["capabilities"];
-        let offered = capabilities["general"]["positionEncodings"].as_array().into_iter().flatten();
-        let encoding: Encoding =
-            offered.filter_map(|name| parameters(name.clone()).ok()).next().unwrap_or_default();
+        self.client = Client::new(&params["capabilities"]);
+        let encoding = self.client.encoding;
         let folders = params["workspaceFolders"]
             .as_array()
             .into_iter()
@@ -160,8 +209,12 @@ impl Server {
             encoding,
             folders.filter_map(|uri| parameters(uri.clone()).ok()).collect(),
         ));
-        self.can_watch =
-            capabilities["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+        // Only a client that takes literals may be told their kinds.
+        let code_actions = match self.client.actions {
+            Actions::Literals => json!({ "codeActionKinds": ["quickfix", actions::FIX_ALL] }),
+            Actions::Commands => json!(true),
+            Actions::Unsupported => json!(false),
+        };
         json!({
             "serverInfo": { "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") },
             "capabilities": {
@@ -172,8 +225,11 @@ impl Server {
                     "save": true,
                 },
                 "hoverProvider": true,
-                "codeActionProvider": { "codeActionKinds": ["quickfix", actions::FIX_ALL] },
-                "workspace": { "workspaceFolders": { "supported": true, "changeNotifications": true } },
+                "codeActionProvider": code_actions,
+                "executeCommandProvider": { "commands": [APPLY_EDIT] },
+                "workspace": {
+                    "workspaceFolders": { "supported": true, "changeNotifications": true },
+                },
             },
         })
     }

@@ -12,7 +12,7 @@ use super::checked::Checked;
 use super::diagnostics::Publisher;
 use super::documents::{Documents, Encoding};
 use crate::analysis::{Analysis, Choice, Invocation, Project, Selection, entry_points};
-use crate::config::{Loader, ParseCache};
+use crate::config::{Loader, ParseCache, is_variables};
 use crate::files::Files;
 use crate::workspace::{self, Callers, Discovery, Disk, open_project};
 
@@ -108,6 +108,9 @@ impl Session {
             return;
         }
         self.checked.clear();
+        let open = self.documents.open.values().map(|document| document.place.clone());
+        self.invocation.named_variable_files =
+            open.filter(|place| is_variables(&place.to_string_lossy())).collect();
         let projects = self.projects();
         let loader = Loader::new(&self.disk, &self.cache);
         for (project, selection, files) in projects {

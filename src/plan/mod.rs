@@ -3,12 +3,14 @@
 //! They hold secrets in clear text. Attributes stay unparsed until a rule asks for one that the
 //! catalog names, and no error quotes the input.
 
+mod artifact;
 mod attributes;
 mod configuration;
 mod document;
 mod schedule;
 mod text;
 
+pub(crate) use artifact::Artifact;
 pub(crate) use attributes::Attributes;
 pub(crate) use configuration::Configuration;
 pub(crate) use schedule::{Schedule, Step};

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::to_json;
 use crate::analysis::{Report, Selection};
 use crate::files::{normalize, relative};
+use crate::finding::Finding;
 
 const VERSION: u64 = 1;
 
@@ -31,7 +32,7 @@ struct Entry {
 
 impl Baseline {
     pub fn of(report: &Report, base: &Path) -> Self {
-        let entry = |it: &crate::finding::Finding| Entry {
+        let entry = |it: &Finding| Entry {
             root: relative(&it.resources[0].root, base),
             address: it.resources[0].address.clone(),
             rule: it.rule.to_string(),
@@ -68,6 +69,18 @@ impl Baseline {
 
     pub fn fingerprints(&self) -> FxHashSet<&str> {
         self.findings.iter().map(|entry| entry.fingerprint.as_str()).collect()
+    }
+
+    /// Whether it hides nothing of a report, although it lists a rule and address that is in it.
+    pub fn knows_under_other_paths(&self, report: &Report) -> bool {
+        let known = self.fingerprints();
+        let listed: FxHashSet<(&str, &str)> =
+            self.findings.iter().map(|entry| (&*entry.rule, &*entry.address)).collect();
+        let is_listed = |finding: &Finding| {
+            listed.contains(&(finding.rule.as_str(), finding.resources[0].address.as_str()))
+        };
+        !report.findings.iter().any(|finding| known.contains(finding.fingerprint.as_str()))
+            && report.findings.iter().any(is_listed)
     }
 
     /// Takes the known findings out of a report, and describes the entries that are stale: this

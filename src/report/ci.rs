@@ -28,7 +28,7 @@ pub(super) fn github(view: &View) -> String {
             };
             format!(
                 ",file={},line={line},endLine={end_line}{columns}",
-                property(&view.path(&location.file.path))
+                property(&view.repository_path(&location.file.path))
             )
         });
         format!(
@@ -67,8 +67,10 @@ pub(super) fn gitlab(view: &View) -> String {
         })
     };
     let gaps = failures(view).map(|gap| {
-        let path =
-            gap.location.as_ref().map_or_else(|| ".".to_owned(), |it| view.path(&it.file.path));
+        let path = gap
+            .location
+            .as_ref()
+            .map_or_else(|| ".".to_owned(), |it| view.repository_path(&it.file.path));
         issue(
             gap.kind.name(),
             gap.message.clone(),
@@ -89,7 +91,7 @@ pub(super) fn gitlab(view: &View) -> String {
             format!("{}. {}", it.message, it.help),
             &it.fingerprint,
             severity,
-            view.file_of(it),
+            view.repository_file_of(it),
             &it.location,
         )
     });

@@ -26,7 +26,7 @@ pub(crate) use text::failures;
 pub(crate) use why::Explanation;
 
 use crate::analysis::{Report, Selection};
-use crate::files::relative;
+use crate::files::{normalize, relative};
 use crate::finding::Finding;
 use crate::gap::Gap;
 use crate::level::FailOn;
@@ -60,6 +60,8 @@ pub(crate) struct View<'a> {
     pub report: &'a Report,
     pub selection: &'a Selection,
     pub cwd: &'a Path,
+    /// The top of the git repository, or else the working directory.
+    pub repository: &'a Path,
     pub color: bool,
     pub fail_on: FailOn,
     /// List every gap, not one of each kind.
@@ -86,6 +88,16 @@ impl View<'_> {
 
     fn path(&self, path: &Path) -> String {
         relative(path, self.cwd)
+    }
+
+    /// A path for a code host, which knows nothing of the working directory.
+    fn repository_path(&self, path: &Path) -> String {
+        relative(path, self.repository)
+    }
+
+    /// [`Self::file_of`] for a code host.
+    fn repository_file_of(&self, finding: &Finding) -> String {
+        self.repository_path(&normalize(&self.cwd.join(self.file_of(finding))))
     }
 
     /// `path:line:column`.

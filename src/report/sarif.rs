@@ -64,7 +64,7 @@ fn region(location: &Location) -> Value {
 }
 
 fn physical(view: &View, location: &Location) -> Value {
-    json!({ "artifactLocation": artifact(&view.path(&location.file.path)), "region": region(location) })
+    json!({ "artifactLocation": artifact(&view.repository_path(&location.file.path)), "region": region(location) })
 }
 
 fn logical(address: &str) -> Value {
@@ -85,12 +85,22 @@ fn notification(view: &View, gap: &Gap) -> Value {
 fn result(view: &View, rules: &[&Rule], finding: &Finding) -> Value {
     let addresses: std::collections::BTreeSet<&str> =
         finding.resources.iter().map(|it| it.address.as_str()).collect();
-    let in_plan = || json!({ "artifactLocation": artifact(&view.file_of(finding)), "region": { "startLine": 1 } });
+    // GitHub refuses a location that has no file, so what has no line is shown with its finding.
+    let own = match &finding.location {
+        Some(location) => physical(view, location),
+        None => json!({
+            "artifactLocation": artifact(&view.repository_file_of(finding)),
+            "region": { "startLine": 1 },
+        }),
+    };
     let related = finding.related.iter().enumerate().map(|(id, it)| {
-        let mut related =
-            json!({ "id": id, "message": message(&it.message), "logicalLocations": [logical(&it.address)] });
-        it.location.iter().for_each(|location| related["physicalLocation"] = physical(view, location));
-        related
+        let place = it.location.as_ref().map_or_else(|| own.clone(), |it| physical(view, it));
+        json!({
+            "id": id,
+            "message": message(&it.message),
+            "physicalLocation": place,
+            "logicalLocations": [logical(&it.address)],
+        })
     });
     json!({
         "ruleId": finding.rule,
@@ -98,7 +108,7 @@ fn result(view: &View, rules: &[&Rule], finding: &Finding) -> Value {
         "level": finding.severity,
         "message": message(&format!("{}. {}", finding.message, finding.help)),
         "locations": [{
-            "physicalLocation": finding.location.as_ref().map_or_else(in_plan, |location| physical(view, location)),
+            "physicalLocation": own,
             "logicalLocations": addresses.into_iter().map(logical).collect::<Vec<_>>(),
         }],
         "relatedLocations": related.collect::<Vec<_>>(),
@@ -117,7 +127,7 @@ fn fix(view: &View, fix: &Fix) -> Value {
     let changes =
         splices.chunk_by(|a, b| a.location.file.path == b.location.file.path).map(|in_file| {
             json!({
-                "artifactLocation": artifact(&view.path(&in_file[0].location.file.path)),
+                "artifactLocation": artifact(&view.repository_path(&in_file[0].location.file.path)),
                 "replacements": in_file.iter().map(replacement).collect::<Vec<_>>(),
             })
         });

@@ -142,7 +142,8 @@ impl<'a> Lowering<'a> {
             Some(b'"') => Json::String(self.decode(raw)?),
             Some(b'n') => Json::Scalar(Expr::Null),
             Some(b't' | b'f') => Json::Scalar(Expr::Bool(self.decode(raw)?)),
-            _ => Json::Scalar(Expr::Number(self.decode(raw)?)),
+            // Terraform's numbers go past those of `f64`. Such a one is infinite, and so unknown.
+            _ => Json::Scalar(Expr::Number(raw.get().parse().unwrap_or(f64::INFINITY))),
         };
         Ok(Node { span, value })
     }
@@ -294,7 +295,7 @@ fn label_count(parent: &str, name: &str) -> Option<usize> {
         | ("resource", "provisioner") => Some(1),
         ("", "locals" | "terraform" | "import")
         | ("terraform", "cloud" | "required_providers")
-        | ("resource" | "data" | "ephemeral", "lifecycle")
+        | ("resource" | "data" | "ephemeral" | "module", "lifecycle")
         | ("dynamic", "content") => Some(0),
         ("" | "locals" | "module" | "variable" | "output", _) => None,
         (_, "dynamic") => Some(1),

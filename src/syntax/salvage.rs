@@ -4,8 +4,11 @@
 //! in the text by `_` and spaces, so offsets stay as they are and `hcl::edit` still judges the
 //! whole file. Only brackets are taken from tree-sitter: it nests operators wrongly.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use tree_sitter::{Node, Parser, Tree};
 
 use super::native::{Holes, Reader};
@@ -18,7 +21,7 @@ const DEPTH: usize = 16;
 pub(super) fn parse(text: &str) -> Parsed {
     let mut salvage =
         Salvage { text, masked: text.to_owned(), holes: Holes::default(), unread: Vec::new() };
-    let tree = tree(text);
+    let tree = tree(&without_exponents(text));
     let root = tree.as_ref().map(Tree::root_node);
     let find =
         |kind| root.map(|root| outermost(root, |node| node.kind() == kind)).unwrap_or_default();
@@ -31,6 +34,12 @@ pub(super) fn parse(text: &str) -> Parsed {
         .filter(|it| it.end_position().row == it.start_position().row + 1)
     {
         salvage.punch(heredoc, 0);
+    }
+    // Terraform's numbers go past those of `f64`. Such a one is infinite, and so unknown.
+    for number in find("numeric_lit") {
+        if salvage.text(number).parse().is_ok_and(f64::is_infinite) {
+            salvage.fill(number, Expr::Number(f64::INFINITY));
+        }
     }
     for value in
         find("attribute").into_iter().filter_map(|attribute| child(attribute, "expression"))
@@ -67,6 +76,14 @@ pub(crate) fn comments(text: &str) -> Vec<Span> {
     let Some(tree) = may_have_some.then(|| tree(text)).flatten() else { return Vec::new() };
     let comments = outermost(tree.root_node(), |node| node.kind() == "comment");
     comments.iter().map(|node| Span::new(node.byte_range())).collect()
+}
+
+/// The grammar knows `1.0e3` but not `1e3`, so it is shown as many zeros instead.
+fn without_exponents(text: &str) -> Cow<'_, str> {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u:\b)[0-9]+[eE][-+]?[0-9]+(?-u:\b)").expect("the pattern is valid")
+    });
+    NUMBER.replace_all(text, |number: &Captures| "0".repeat(number[0].len()))
 }
 
 fn tree(text: &str) -> Option<Tree> {
@@ -134,14 +151,18 @@ impl Salvage<'_> {
 
     /// Reads a piece and leaves a hole in its place. An invalid piece stays, to be reported.
     fn punch(&mut self, node: Node, depth: usize) {
-        let start = node.start_byte();
         if !self.text(node).is_empty()
             && let Some(expr) = self.read(node, depth)
         {
-            self.blank(node.byte_range());
-            self.masked.replace_range(start..=start, "_");
-            self.holes.insert(start as u32, expr);
+            self.fill(node, expr);
         }
+    }
+
+    fn fill(&mut self, node: Node, expr: Expr) {
+        let start = node.start_byte();
+        self.blank(node.byte_range());
+        self.masked.replace_range(start..=start, "_");
+        self.holes.insert(start as u32, expr);
     }
 
     fn read(&mut self, mut node: Node, depth: usize) -> Option<Expr> {

@@ -3,20 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::mpsc;
 
-use ignore::{WalkBuilder, WalkState};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::walk::configuration_under;
 use crate::analysis::Project;
 use crate::config::{Loader, is_configuration, is_local_source};
 use crate::files::normalize;
-use crate::gap::{Gap, GapKind};
-
-/// Directories that hold copies of other people's modules, or none.
-const SKIPPED: [&str; 5] =
-    [".git", ".terraform", ".terragrunt-cache", ".external_modules", "node_modules"];
+use crate::gap::Gap;
 
 pub(crate) struct Discovery<'a> {
     pub project: &'a Project,
@@ -27,55 +22,9 @@ pub(crate) struct Discovery<'a> {
 pub(crate) type Callers = FxHashMap<PathBuf, BTreeSet<PathBuf>>;
 
 impl Discovery<'_> {
-    /// The configuration files under a directory, sorted, and a gap for what could not be listed.
-    fn files_under(&self, top: &Path) -> (Vec<PathBuf>, Vec<Gap>) {
-        let settings = &self.project.settings;
-        // Outside a repository, a `.gitignore` further up belongs to something else.
-        let is_in_repository = self.project.base.join(".git").exists();
-        let mut walk = WalkBuilder::new(top);
-        walk.hidden(false)
-            .ignore(false)
-            .git_global(false)
-            .require_git(is_in_repository)
-            .parents(is_in_repository);
-        let (sender, receiver) = mpsc::channel();
-        walk.threads(rayon::current_num_threads().min(4)).build_parallel().run(|| {
-            Box::new(|entry| {
-                let found = match entry {
-                    Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
-                        let is_skipped = SKIPPED.iter().any(|name| entry.file_name() == *name)
-                            || (settings.excludes(entry.path()) && !settings.excludes(top));
-                        return if is_skipped && entry.depth() > 0 {
-                            WalkState::Skip
-                        } else {
-                            WalkState::Continue
-                        };
-                    }
-                    Ok(entry) => is_configuration(&entry.file_name().to_string_lossy())
-                        .then(|| Ok(entry.into_path())),
-                    Err(error) => error.is_io().then(|| {
-                        Err(Gap::new(GapKind::UnreadableInput, format!("cannot list {error}")))
-                    }),
-                };
-                found.into_iter().for_each(|found| drop(sender.send(found)));
-                WalkState::Continue
-            })
-        });
-        let (mut files, mut gaps) = (Vec::new(), Vec::new());
-        for found in receiver.try_iter() {
-            match found {
-                Ok(file) if settings.excludes(&file) && !settings.excludes(top) => {}
-                Ok(file) => files.push(file),
-                Err(gap) => gaps.push(gap),
-            }
-        }
-        files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        (files, gaps)
-    }
-
     /// The module directories under a directory.
     pub fn modules_under(&self, top: &Path) -> (BTreeSet<PathBuf>, Vec<Gap>) {
-        let (files, gaps) = self.files_under(top);
+        let (files, gaps) = configuration_under(self.project, top);
         let mut dirs: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
         dirs.dedup();
         (dirs.into_iter().map(Path::to_owned).collect(), gaps)
@@ -108,7 +57,7 @@ impl Discovery<'_> {
 
     /// Scans the repository for local module sources, without parsing.
     pub fn callers(&self) -> Callers {
-        let files = self.files_under(&self.project.base).0;
+        let files = configuration_under(self.project, &self.project.base).0;
         let calls: Vec<_> = files.par_iter().flat_map_iter(|file| self.calls_in(file)).collect();
         let mut callers = Callers::default();
         calls

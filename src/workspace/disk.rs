@@ -53,6 +53,12 @@ impl Files for Disk {
         Ok(entries)
     }
 
+    fn subdirectories(&self, dir: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+        let dirs = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        dirs.map(|entry| entry.path()).collect()
+    }
+
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         dunce::canonicalize(path)
     }

@@ -36,8 +36,7 @@ pub(crate) fn open_project(
         None => Settings::default(),
     };
     let dir = settings.dir().unwrap_or(start);
-    let repository = start.ancestors().find(|dir| dir.join(".git").exists());
-    let base = repository
+    let base = repository_of(start)
         .into_iter()
         .chain(settings.dir())
         .chain([cwd])
@@ -67,6 +66,11 @@ pub(crate) fn open_project(
     Ok(Project { base, settings, extended, outlines })
 }
 
+/// The top of the git repository that a directory is in.
+pub(crate) fn repository_of(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|dir| dir.join(".git").exists())
+}
+
 pub(crate) fn invocation(explicit: Vec<Assignment>) -> Invocation {
     let assignment = |(name, text): (std::ffi::OsString, std::ffi::OsString)| {
         Some(Assignment::Text {
@@ -78,6 +82,7 @@ pub(crate) fn invocation(explicit: Vec<Assignment>) -> Invocation {
     Invocation {
         environment: env::vars_os().filter_map(assignment).collect(),
         explicit,
+        named_variable_files: Vec::new(),
         workspace: set("TF_WORKSPACE"),
         data_dir: set("TF_DATA_DIR").map(PathBuf::from),
     }

@@ -1,13 +1,13 @@
 //! The language server, over its real pipes.
 
 use std::collections::HashMap;
-use std::io::{BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout};
 
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 
-use crate::sandbox::{HAZARD, Sandbox, column};
+use crate::sandbox::{HAZARD, Sandbox, column, switched_hazard};
 
 struct Editor {
     sandbox: Sandbox,
@@ -19,7 +19,16 @@ struct Editor {
 }
 
 impl Editor {
-    fn start(files: &[(&str, &str)], capabilities: Value) -> Self {
+    /// An editor that takes code action literals and Markdown, besides these capabilities.
+    fn start(files: &[(&str, &str)], mut capabilities: Value) -> Self {
+        capabilities["textDocument"] = json!({
+            "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } },
+            "hover": { "contentFormat": ["markdown"] },
+        });
+        Self::with_only(files, capabilities)
+    }
+
+    fn with_only(files: &[(&str, &str)], capabilities: Value) -> Self {
         let sandbox = Sandbox::new(files);
         let mut server = sandbox.command(&["lsp"]).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
@@ -59,6 +68,19 @@ impl Editor {
             .write(self.server.stdin.as_mut().unwrap())
             .unwrap();
         std::iter::repeat_with(|| self.next()).find(|message| message["id"] == 1).unwrap()
+    }
+
+    /// The library can neither write a malformed message nor read the reply to one.
+    fn send_raw(&mut self, text: &str) -> Value {
+        let input = self.server.stdin.as_mut().unwrap();
+        write!(input, "Content-Length: {}\r\n\r\n{text}", text.len()).unwrap();
+        let mut header = String::new();
+        while !header.ends_with("\r\n\r\n") {
+            self.output.read_line(&mut header).unwrap();
+        }
+        let mut body = vec![0; header.trim()["Content-Length: ".len()..].parse().unwrap()];
+        self.output.read_exact(&mut body).unwrap();
+        serde_json::from_slice(&body).unwrap()
     }
 
     /// Waits for the next check: for its first diagnostics, and then for the rest.
@@ -272,7 +294,10 @@ fn changes_on_disk_and_in_the_settings_are_followed() {
 #[test]
 fn malformed_messages_are_survived_and_the_end_is_orderly() {
     let mut editor = Editor::start(&[("main.tf", HAZARD)], json!({}));
-    editor.server.stdin.as_mut().unwrap().write_all(b"Content-Length: 5\r\n\r\n{oops").unwrap();
+    for (text, code) in [("{oops", -32700), ("[1, 2]", -32600)] {
+        let reply = editor.send_raw(text);
+        assert_eq!((reply.get("id"), &reply["error"]["code"]), (Some(&json!(null)), &json!(code)));
+    }
     editor.notify("textDocument/didOpen", json!({ "textDocument": 7 }));
     editor.notify("$/cancelRequest", json!({ "id": 99 }));
     assert_eq!(editor.request("textDocument/hover", json!([]))["error"]["code"], -32602);
@@ -288,4 +313,47 @@ fn malformed_messages_are_survived_and_the_end_is_orderly() {
     assert_eq!(editor.request("textDocument/hover", json!({}))["error"]["code"], -32600);
     editor.notify("exit", json!(null));
     assert!(editor.server.wait().unwrap().success());
+}
+
+#[test]
+fn a_client_without_literals_gets_commands_if_it_can_apply_edits() {
+    let mut editor = Editor::with_only(&[("main.tf", HAZARD)], json!({}));
+    editor.open("main.tf");
+    assert_eq!(editor.actions("main.tf", 6, json!(null)), json!([]));
+
+    let capabilities = json!({ "workspace": { "applyEdit": true } });
+    let mut editor = Editor::with_only(&[("main.tf", HAZARD)], capabilities);
+    editor.open("main.tf");
+    let command = editor.actions("main.tf", 6, json!(null))[0].take();
+    assert!(command["command"].is_string() && command.get("edit").is_none());
+    assert!(editor.request("workspace/executeCommand", command).get("error").is_none());
+    let request = editor.others.pop().unwrap();
+    assert_eq!(request["method"], "workspace/applyEdit");
+    editor.apply("main.tf", 2, &request["params"]);
+    assert_eq!(editor.shown("main.tf"), &json!([]));
+}
+
+#[test]
+fn a_client_without_markdown_gets_a_plain_hover() {
+    let mut editor = Editor::with_only(&[("main.tf", HAZARD)], json!({}));
+    editor.open("main.tf");
+    let at = json!({
+        "textDocument": { "uri": editor.uri("main.tf") },
+        "position": { "line": 0, "character": 12 },
+    });
+    let contents = editor.request("textDocument/hover", at)["result"]["contents"].take();
+    let text = contents["value"].as_str().unwrap();
+    assert_eq!(contents["kind"], "plaintext");
+    assert!(text.contains("aws_eks_cluster.c") && !text.contains(['*', '`']), "{text}");
+}
+
+#[test]
+fn an_open_variables_file_is_used() {
+    let root = format!("provider \"aws\" {{ region = \"r\" }}\n{}", switched_hazard());
+    let files = [("main.tf", root.as_str()), ("prod.tfvars", "on = true\n")];
+    let mut editor = Editor::start(&files, json!({}));
+    editor.open("main.tf");
+    assert_eq!(column(editor.shown("main.tf"), "/code"), ["untraced-value"]);
+    editor.open("prod.tfvars");
+    assert_eq!(column(editor.shown("main.tf"), "/code"), ["missing-policy-dependency"]);
 }

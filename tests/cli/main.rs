@@ -13,3 +13,4 @@ mod mock_aws;
 mod plans;
 mod sandbox;
 mod settings;
+mod silence;

@@ -85,7 +85,8 @@ fn the_example_of_extending_works() {
 fn a_root_that_matches_nothing_is_a_gap() {
     let sandbox = with("[[roots]]\npath = \"evns/*\"\n[[roots]]\npath = \"envs/*\"");
     let gaps = column(&sandbox.json("check")["gaps"], "/message");
-    assert_eq!(gaps, ["the root `evns/*` of the settings matches no directory that was checked"]);
+    assert_eq!(gaps[0], "the root `evns/*` of the settings matches no directory that was checked");
+    assert!(gaps[1..].iter().all(|gap| gap.contains("on.tfvars")));
     assert!(column(&sandbox.json("check legacy")["gaps"], "/message").is_empty());
 }
 

@@ -1,0 +1,80 @@
+//! The ways in which a root is run: with which variables files, and in which workspace.
+
+use std::path::{Path, PathBuf};
+
+use super::Analysis;
+use crate::config::{Assignment, Inputs, Module, UnreadFiles};
+
+/// One way in which Terraform is run in a directory.
+struct Run<'a> {
+    var_files: Vec<PathBuf>,
+    workspace: Option<&'a str>,
+}
+
+impl Analysis<'_> {
+    /// One set of inputs for each way in which a root is run. There is at least one.
+    pub fn inputs(&self, module: &Module) -> Vec<Inputs> {
+        let mut runs = self.stated_runs(module);
+        let use_defaults = !runs.is_empty()
+            || (module.looks_like_root() && !self.project.settings.is_library(&module.dir));
+        if runs.is_empty() {
+            runs.push(Run { var_files: Vec::new(), workspace: None });
+        }
+        // A library's inputs stay unknown, and so stand for the values in any file.
+        let unread =
+            if use_defaults { self.unread_files(module, &runs) } else { UnreadFiles::default() };
+        let invocation = self.invocation;
+        let read = |run: Run| {
+            let files = run.var_files.into_iter().map(Assignment::File);
+            let explicit: Vec<Assignment> = files.chain(invocation.explicit.clone()).collect();
+            Inputs {
+                use_defaults,
+                workspace: invocation.workspace.as_deref().or(run.workspace).map(str::to_owned),
+                unread: unread.clone(),
+                ..Inputs::read(self.loader, module, &invocation.environment, &explicit)
+            }
+        };
+        runs.into_iter().map(read).collect()
+    }
+
+    /// The runs in the settings, and one for each other variables file that was named as a path.
+    fn stated_runs(&self, module: &Module) -> Vec<Run<'_>> {
+        let mut runs = Vec::new();
+        for root in self.project.settings.roots_at(&module.dir) {
+            let var_files = root.var_files.iter().map(|file| module.dir.join(file)).collect();
+            runs.push(Run { var_files, workspace: root.workspace.as_deref() });
+        }
+        for file in &self.invocation.named_variable_files {
+            if self.belongs_to(file, module) && !self.is_used(file, module, &runs) {
+                runs.push(Run { var_files: vec![file.clone()], workspace: None });
+            }
+        }
+        runs
+    }
+
+    /// A variables file belongs to the nearest module at or above it.
+    fn belongs_to(&self, file: &Path, module: &Module) -> bool {
+        let mut between = file.ancestors().skip(1).take_while(|dir| *dir != module.dir);
+        file.starts_with(&module.dir)
+            && !between.any(|dir| self.loader.module(dir).is_ok_and(|it| !it.files.is_empty()))
+    }
+
+    fn is_used(&self, file: &Path, module: &Module, runs: &[Run]) -> bool {
+        let real = |path: &Path| self.loader.files().resolve(path).ok();
+        let file = real(file);
+        let mut used = runs.iter().flat_map(|run| &run.var_files).chain(&module.variable_files);
+        used.any(|other| real(other) == file)
+    }
+
+    fn unread_files(&self, module: &Module, runs: &[Run]) -> UnreadFiles {
+        // With `--var-file` the user has chosen one environment.
+        if self.invocation.explicit.iter().any(|given| matches!(given, Assignment::File(_))) {
+            return UnreadFiles::default();
+        }
+        let mut files = self.loader.optional_variable_files(module);
+        files.retain(|file| {
+            !self.project.settings.excludes(file) && !self.is_used(file, module, runs)
+        });
+        UnreadFiles::new(self.loader, module, &files)
+    }
+}

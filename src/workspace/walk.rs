@@ -1,0 +1,148 @@
+//! Lists the configuration files under a directory.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+
+use ignore::{WalkBuilder, WalkState};
+
+use crate::analysis::Project;
+use crate::config::is_configuration;
+use crate::files::relative;
+use crate::gap::{Gap, GapKind};
+
+/// Directories that hold copies of other people's modules, or none. Python packages such as
+/// Checkov ship broken configuration as test data.
+const SKIPPED: [&str; 7] = [
+    ".git",
+    ".terraform",
+    ".terragrunt-cache",
+    ".external_modules",
+    "node_modules",
+    ".venv",
+    "site-packages",
+];
+
+enum Found {
+    File(PathBuf),
+    LinkedDirectory(PathBuf),
+    Gap(Gap),
+}
+
+/// The configuration files under a directory, sorted, and a gap for what was not listed.
+pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf>, Vec<Gap>) {
+    let walk = Walk { project, top };
+    let (mut found, mut files) = rayon::join(|| walk.list(top), || walk.tracked_but_ignored());
+    let mut gaps = Vec::new();
+    let mut walked = vec![top.to_owned()];
+    while let Some(next) = found.pop() {
+        match next {
+            Found::File(file) => files.push(file),
+            Found::Gap(gap) => gaps.push(gap),
+            Found::LinkedDirectory(link) => {
+                let Ok(target) = dunce::canonicalize(&link) else { continue };
+                // A link to a directory above would widen the check to all that is around it.
+                let is_seen = walked.iter().any(|dir| target.starts_with(dir));
+                if is_seen || link.starts_with(&target) || walk.is_left_out(&target) {
+                    continue;
+                }
+                if target.starts_with(&project.base) {
+                    found.extend(walk.list(&target));
+                    walked.push(target);
+                } else {
+                    // The link may be a stranger's, and lead anywhere on this machine.
+                    let message = format!(
+                        "{} links to a directory outside the repository; name it to check it",
+                        relative(&link, &project.base)
+                    );
+                    gaps.push(Gap::new(GapKind::ModuleNotFound, message));
+                }
+            }
+        }
+    }
+    files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    files.dedup();
+    (files, gaps)
+}
+
+struct Walk<'a> {
+    project: &'a Project,
+    top: &'a Path,
+}
+
+impl Walk<'_> {
+    /// What is named is checked, even if it is in a place that a wider walk leaves out.
+    fn is_left_out(&self, path: &Path) -> bool {
+        let settings = &self.project.settings;
+        let below = path.strip_prefix(self.top).or_else(|_| path.strip_prefix(&self.project.base));
+        let is_skipped = |part| SKIPPED.iter().any(|name| part == *name);
+        below.is_ok_and(|below| below.iter().any(is_skipped))
+            || (settings.excludes(path) && !settings.excludes(self.top))
+    }
+
+    fn list(&self, dir: &Path) -> Vec<Found> {
+        // Outside a repository, a `.gitignore` further up belongs to something else.
+        let is_in_repository = self.project.base.join(".git").exists();
+        let mut walk = WalkBuilder::new(dir);
+        walk.hidden(false)
+            .ignore(false)
+            .git_global(false)
+            .require_git(is_in_repository)
+            .parents(is_in_repository);
+        let (sender, receiver) = mpsc::channel();
+        let send = |found| drop(sender.send(found));
+        walk.threads(rayon::current_num_threads().min(4)).build_parallel().run(|| {
+            Box::new(|entry| {
+                let entry = match entry {
+                    Ok(entry) => entry,
+                    // Any other error is about a pattern in a `.gitignore`.
+                    Err(error) if !error.is_io() => return WalkState::Continue,
+                    Err(error) => {
+                        let message = format!("cannot list {error}");
+                        send(Found::Gap(Gap::new(GapKind::UnreadableInput, message)));
+                        return WalkState::Continue;
+                    }
+                };
+                if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                    if self.is_left_out(entry.path()) {
+                        return WalkState::Skip;
+                    }
+                } else if entry.path_is_symlink() && entry.path().is_dir() {
+                    if !self.is_left_out(entry.path()) {
+                        send(Found::LinkedDirectory(entry.into_path()));
+                    }
+                } else if self.is_wanted(entry.path()) {
+                    send(Found::File(entry.into_path()));
+                }
+                WalkState::Continue
+            })
+        });
+        receiver.try_iter().collect()
+    }
+
+    fn is_wanted(&self, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        is_configuration(&name) && !self.is_left_out(file)
+    }
+
+    /// Files that were committed although a `.gitignore` names them. Only git can tell those from
+    /// build output, so without the `git` program there are none.
+    fn tracked_but_ignored(&self) -> Vec<PathBuf> {
+        let base = &self.project.base;
+        if !base.join(".git").exists() {
+            return Vec::new();
+        }
+        let listing = Command::new("git")
+            .current_dir(base)
+            .args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored"])
+            .args(["--exclude-standard", "--", "*.tf", "*.tf.json", "*.tofu", "*.tofu.json"])
+            .stdin(Stdio::null())
+            .output();
+        let Ok(listing) = listing else { return Vec::new() };
+        let names = String::from_utf8_lossy(&listing.stdout);
+        let files = names.split_terminator('\0').map(|name| base.join(name));
+        files
+            .filter(|file| file.starts_with(self.top) && self.is_wanted(file) && file.exists())
+            .collect()
+    }
+}

@@ -1,6 +1,7 @@
 //! What could not be seen. A gap is always reported, so that silence means "checked".
 
 use crate::source::Location;
+use crate::words::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum GapKind {
@@ -12,6 +13,8 @@ pub(crate) enum GapKind {
     LimitExceeded,
     ModuleNotDownloaded,
     ModuleNotFound,
+    UnreadVariables,
+    LinkNotFollowed,
     UndeclaredReference,
     DuplicateDeclaration,
     UnknownBlock,
@@ -33,6 +36,8 @@ impl GapKind {
             Self::LimitExceeded => "limit-exceeded",
             Self::ModuleNotDownloaded => "module-not-downloaded",
             Self::ModuleNotFound => "module-not-found",
+            Self::UnreadVariables => "unread-variables",
+            Self::LinkNotFollowed => "link-not-followed",
             Self::UndeclaredReference => "undeclared-reference",
             Self::DuplicateDeclaration => "duplicate-declaration",
             Self::UnknownBlock => "unknown-block",
@@ -41,6 +46,30 @@ impl GapKind {
             Self::UntracedValue => "untraced-value",
             Self::PartialPlan => "partial-plan",
         }
+    }
+
+    /// So many gaps of this kind, for a summary.
+    pub fn tally(self, number: usize) -> String {
+        let (noun, state) = match self {
+            Self::SyntaxError => ("file", " with a syntax error"),
+            Self::UnreadableInput => ("unreadable input", ""),
+            Self::ErroredPlan => ("errored plan", ""),
+            Self::SourceMismatch => ("plan", " with other source"),
+            Self::LiveCheckFailed => ("failed AWS lookup", ""),
+            Self::LimitExceeded => ("input", " past a limit"),
+            Self::ModuleNotDownloaded => ("module", " not downloaded"),
+            Self::ModuleNotFound => ("module", " not found"),
+            Self::UnreadVariables => ("root", " with unused variables files"),
+            Self::LinkNotFollowed => ("link", " not followed"),
+            Self::UndeclaredReference => ("undeclared reference", ""),
+            Self::DuplicateDeclaration => ("duplicate declaration", ""),
+            Self::UnknownBlock => ("block", " of an unknown type"),
+            Self::DependencyCycle => ("dependency cycle", ""),
+            Self::ExpressionNotRead => ("expression", " not read"),
+            Self::UntracedValue => ("value", " not traced"),
+            Self::PartialPlan => ("partial plan", ""),
+        };
+        count(number, noun) + state
     }
 
     /// Whether the job could not be done in full, which is exit code 2.

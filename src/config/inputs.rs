@@ -76,7 +76,7 @@ impl UnreadFiles {
              `[[roots]]` in .tfsnag.toml, or pass --var-file",
             few(self.names.clone())
         );
-        Gap::new(GapKind::UntracedValue, message)
+        Gap::new(GapKind::UnreadVariables, message)
     }
 }
 

@@ -52,11 +52,15 @@ impl ParseCache {
     }
 
     pub fn forget(&self, unwanted: &str) {
-        self.0
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .retain(|(text, _), _| **text != *unwanted);
+        self.forget_all([unwanted].into_iter());
+    }
+
+    pub fn forget_all<'t>(&self, unwanted: impl Iterator<Item = &'t str>) {
+        let unwanted: FxHashSet<&str> = unwanted.collect();
+        if !unwanted.is_empty() {
+            let mut known = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
+            known.retain(|(text, _), _| !unwanted.contains(&**text));
+        }
     }
 
     /// Forgets the texts that nothing else refers to any more.

@@ -3,6 +3,7 @@
 
 mod declaration;
 mod inputs;
+mod legacy;
 mod loader;
 mod module;
 mod references;

@@ -121,6 +121,8 @@ pub(crate) struct Module {
     pub has_backend: bool,
     pub has_lock_file: bool,
     pub aws_constraint: Option<Versions>,
+    /// Its `required_version`.
+    pub(super) terraform_constraint: Option<Versions>,
     /// An override file is unread, so any declaration may differ from what was read.
     pub is_doubtful: bool,
     pub suppressions: Suppressions,
@@ -260,6 +262,9 @@ impl Module {
             .blocks
             .iter()
             .any(|block| block.kind == "backend" || block.kind == "cloud");
+        if let Some(required) = terraform.body.attribute("required_version") {
+            self.terraform_constraint = required.expr.as_str().and_then(|text| text.parse().ok());
+        }
         for aws in terraform
             .body
             .blocks("required_providers")

@@ -242,7 +242,7 @@ impl<'a> Evaluator<'a> {
     /// Reports, once for each root, that files which were not used give a variable other values.
     fn report_unread_files(&mut self, variable: &Item) {
         let unread = &self.environment.inputs.unread;
-        let is_reported = self.gaps.iter().any(|gap| gap.kind == GapKind::UntracedValue);
+        let is_reported = self.gaps.iter().any(|gap| gap.kind == GapKind::UnreadVariables);
         if unread.sets(&variable.name) && !is_reported {
             self.gaps.push(unread.gap().at(variable.location()));
         }

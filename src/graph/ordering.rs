@@ -41,6 +41,16 @@ pub(crate) struct Hop {
     pub location: Option<Location>,
 }
 
+/// What one more entry in a `depends_on` would do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NewDependency {
+    OnlyOrders,
+    SpreadsCreateFirst,
+    /// It closes a cycle if code that was not read passes its inputs on.
+    MayCycle,
+    Cycle,
+}
+
 pub(crate) struct Ordering<'a> {
     tree: &'a Tree,
     dag: Dag<Edge>,
@@ -253,10 +263,42 @@ impl<'a> Ordering<'a> {
         self.dag.reaches(self.close(unit), self.vertex(to), |_| true)
     }
 
+    /// The vertex that a reference to a whole block leads to.
+    fn whole(&self, node @ (unit, item): Node) -> Vertex {
+        match self.tree.units[unit].children.get(&item) {
+            Some(&module) => self.close(module),
+            None => self.vertex(node),
+        }
+    }
+
+    /// What it would do if `block` depended on `target`, which may be a module call.
+    pub fn new_dependency(&self, block: Node, target: Node) -> NewDependency {
+        let (from, to) = (self.vertex(block), self.whole(target));
+        let creates_first = self.create_first_marks();
+        if from == to || self.dag.reaches(to, from, sure) {
+            NewDependency::Cycle
+        } else if self.dag.reaches(to, from, |_| true) {
+            NewDependency::MayCycle
+        } else if creates_first[from] && !creates_first[to] {
+            NewDependency::SpreadsCreateFirst
+        } else {
+            NewDependency::OnlyOrders
+        }
+    }
+
+    /// Adds an edge for the search for cycles. What has `create_before_destroy` stays as it was.
+    pub fn add_dependency(&mut self, block: Node, target: Node) {
+        self.dag.add_edge(self.vertex(block), self.whole(target), STRUCTURAL);
+    }
+
     /// Whether `create_before_destroy` applies. It spreads from a resource to everything that the
     /// resource depends on, whatever that says itself.
     pub fn creates_first(&self, node: Node) -> bool {
-        let marks = self.create_first.get_or_init(|| {
+        self.create_first_marks()[self.vertex(node)]
+    }
+
+    fn create_first_marks(&self) -> &[bool] {
+        self.create_first.get_or_init(|| {
             let own = (0..self.dag.len()).filter(|&vertex| {
                 self.item(vertex).is_some_and(|item| {
                     item.kind == Kind::Resource(Mode::Managed)
@@ -264,8 +306,7 @@ impl<'a> Ordering<'a> {
                 })
             });
             self.dag.spread(own.collect(), false, sure)
-        });
-        marks[self.vertex(node)]
+        })
     }
 
     fn item(&self, vertex: Vertex) -> Option<&'a Item> {

@@ -1,7 +1,6 @@
 //! What was checked, what was hidden and what could not be seen, in a few lines.
 
 use super::View;
-use crate::gap::{Gap, GapKind};
 use crate::level::Severity;
 use crate::words::count;
 
@@ -59,29 +58,9 @@ pub(super) fn lines(view: &View) -> Vec<String> {
     } else if let [only] = &report.gaps[..] {
         lines.push(format!("Not seen: {}.", view.describe(only)));
     } else if !report.gaps.is_empty() {
-        let kinds: Vec<String> = report.gaps.chunk_by(|a, b| a.kind == b.kind).map(tally).collect();
+        let kinds = report.gaps.chunk_by(|a, b| a.kind == b.kind);
+        let kinds: Vec<String> = kinds.map(|gaps| gaps[0].kind.tally(gaps.len())).collect();
         lines.push(format!("Not seen: {} (--show-gaps).", kinds.join(", ")));
     }
     lines
-}
-
-fn tally(gaps: &[Gap]) -> String {
-    let (noun, state) = match gaps[0].kind {
-        GapKind::SyntaxError => ("file", " with a syntax error"),
-        GapKind::UnreadableInput => ("unreadable input", ""),
-        GapKind::ErroredPlan => ("errored plan", ""),
-        GapKind::SourceMismatch => ("plan", " with other source"),
-        GapKind::LiveCheckFailed => ("failed AWS lookup", ""),
-        GapKind::LimitExceeded => ("input", " past a limit"),
-        GapKind::ModuleNotDownloaded => ("module", " not downloaded"),
-        GapKind::ModuleNotFound => ("module", " not found"),
-        GapKind::UndeclaredReference => ("undeclared reference", ""),
-        GapKind::DuplicateDeclaration => ("duplicate declaration", ""),
-        GapKind::UnknownBlock => ("block", " of an unknown type"),
-        GapKind::DependencyCycle => ("dependency cycle", ""),
-        GapKind::ExpressionNotRead => ("expression", " not read"),
-        GapKind::UntracedValue => ("value", " not traced"),
-        GapKind::PartialPlan => ("partial plan", ""),
-    };
-    count(gaps.len(), noun) + state
 }

@@ -23,6 +23,11 @@ const SKIPPED: [&str; 7] = [
     "site-packages",
 ];
 
+/// Whether a relative path leads through one of those directories.
+pub(super) fn is_copy(path: &Path) -> bool {
+    path.iter().any(|part| SKIPPED.iter().any(|name| part == *name))
+}
+
 enum Found {
     File(PathBuf),
     LinkedDirectory(PathBuf),
@@ -55,7 +60,7 @@ pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf
                         "{} links to a directory outside the repository; name it to check it",
                         relative(&link, &project.base)
                     );
-                    gaps.push(Gap::new(GapKind::ModuleNotFound, message));
+                    gaps.push(Gap::new(GapKind::LinkNotFollowed, message));
                 }
             }
         }
@@ -75,9 +80,7 @@ impl Walk<'_> {
     fn is_left_out(&self, path: &Path) -> bool {
         let settings = &self.project.settings;
         let below = path.strip_prefix(self.top).or_else(|_| path.strip_prefix(&self.project.base));
-        let is_skipped = |part| SKIPPED.iter().any(|name| part == *name);
-        below.is_ok_and(|below| below.iter().any(is_skipped))
-            || (settings.excludes(path) && !settings.excludes(self.top))
+        below.is_ok_and(is_copy) || (settings.excludes(path) && !settings.excludes(self.top))
     }
 
     fn list(&self, dir: &Path) -> Vec<Found> {

@@ -353,7 +353,7 @@ fn an_open_variables_file_is_used() {
     let files = [("main.tf", root.as_str()), ("prod.tfvars", "on = true\n")];
     let mut editor = Editor::start(&files, json!({}));
     editor.open("main.tf");
-    assert_eq!(column(editor.shown("main.tf"), "/code"), ["untraced-value"]);
+    assert_eq!(column(editor.shown("main.tf"), "/code"), ["unread-variables"]);
     editor.open("prod.tfvars");
     assert_eq!(column(editor.shown("main.tf"), "/code"), ["missing-policy-dependency"]);
 }

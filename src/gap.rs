@@ -22,6 +22,7 @@ pub(crate) enum GapKind {
     ExpressionNotRead,
     UntracedValue,
     PartialPlan,
+    EditNotJudged,
 }
 
 impl GapKind {
@@ -45,6 +46,7 @@ impl GapKind {
             Self::ExpressionNotRead => "expression-not-read",
             Self::UntracedValue => "untraced-value",
             Self::PartialPlan => "partial-plan",
+            Self::EditNotJudged => "edit-not-judged",
         }
     }
 
@@ -68,6 +70,7 @@ impl GapKind {
             Self::ExpressionNotRead => ("expression", " not read"),
             Self::UntracedValue => ("value", " not traced"),
             Self::PartialPlan => ("partial plan", ""),
+            Self::EditNotJudged => ("part", " of the edit not judged"),
         };
         count(number, noun) + state
     }

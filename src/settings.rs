@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     pub min_confidence: Option<Confidence>,
     pub fail_on: Option<FailOn>,
     pub strict: bool,
+    /// The revision that `--base auto` stands for.
+    pub base: Option<String>,
     pub levels: BTreeMap<RuleName, Severity>,
     pub plan_levels: BTreeMap<RuleName, Severity>,
     exclude: Vec<Pattern>,

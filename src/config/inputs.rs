@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Kind, Loader, Module};
 use crate::files::relative;
 use crate::gap::{Gap, GapKind};
-use crate::source::Name;
-use crate::syntax::Expr;
+use crate::source::{Location, Name};
+use crate::syntax::{Attribute, Expr};
 use crate::words::few;
 
 /// One `--var`, `TF_VAR_` variable or variables file.
@@ -28,6 +28,8 @@ pub(crate) enum Input {
 #[derive(Debug, Default)]
 pub(crate) struct Inputs {
     pub values: FxHashMap<Name, Input>,
+    /// Where those values are that come from a file.
+    pub places: FxHashMap<Name, Location>,
     /// A root takes its defaults. A library's inputs stay symbolic, because defaults often switch
     /// its features off.
     pub use_defaults: bool,
@@ -94,16 +96,15 @@ impl Inputs {
         for assignment in environment.iter().chain(&automatic).chain(explicit) {
             match assignment {
                 Assignment::Text { name, text } => {
-                    drop(inputs.values.insert(name.clone(), Input::Text(text.clone())))
+                    inputs.values.insert(name.clone(), Input::Text(text.clone()));
+                    inputs.places.remove(name);
                 }
                 Assignment::File(path) => match loader.file(path, path) {
                     Ok((file, parsed)) => {
-                        let values = parsed
-                            .body
-                            .attributes
-                            .iter()
-                            .map(|it| (it.name.clone(), Input::Expr(it.expr.clone())));
-                        inputs.values.extend(values);
+                        for Attribute { name, expr, span, .. } in &parsed.body.attributes {
+                            inputs.values.insert(name.clone(), Input::Expr(expr.clone()));
+                            inputs.places.insert(name.clone(), file.at(*span));
+                        }
                         let errors = parsed.error.iter();
                         inputs.gaps.extend(errors.map(|error| {
                             Gap::new(GapKind::SyntaxError, &error.message).at(file.at(error.span))

@@ -118,6 +118,8 @@ pub(crate) struct Module {
     pub variable_files: Vec<PathBuf>,
     /// Those in its directory that Terraform loads only with `-var-file`.
     pub optional_variable_files: Vec<PathBuf>,
+    /// The `moved` and `removed` blocks, which matter only to an edit.
+    pub refactorings: Vec<Layer>,
     pub has_backend: bool,
     pub has_lock_file: bool,
     pub aws_constraint: Option<Versions>,
@@ -219,8 +221,11 @@ impl Module {
                             .at(file.map(|file| file.at(block.header))),
                     );
                 }
-                // These declare nothing that is deleted, and a plan shows what they do.
-                ("moved" | "removed" | "action" | "assert", _) => {}
+                ("moved" | "removed", _) => {
+                    self.refactorings.push(Layer { file: file.cloned(), block: Arc::clone(block) });
+                }
+                // These declare nothing that is deleted.
+                ("action" | "assert", _) => {}
                 (unknown, _) => {
                     let message = format!(
                         "`{unknown}` is not a known type of block, so this one was not read"

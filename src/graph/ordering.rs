@@ -309,6 +309,14 @@ impl<'a> Ordering<'a> {
         })
     }
 
+    /// Every resource block that one depends on, as a state lists them.
+    pub fn all_dependencies(&self, node: Node) -> impl Iterator<Item = String> {
+        let start = self.vertex(node);
+        let is_reached = self.dag.spread(vec![start], false, sure);
+        let others = (0..self.dag.len()).filter(move |&it| is_reached[it] && it != start);
+        others.filter(|&vertex| self.is_resource(vertex)).map(|vertex| self.label(vertex))
+    }
+
     fn item(&self, vertex: Vertex) -> Option<&'a Item> {
         let (unit, item) = self.node(vertex);
         Some(self.tree.item(unit, item?))

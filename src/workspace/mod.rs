@@ -1,10 +1,14 @@
 //! The disk, the environment and git. Nothing below this layer touches them.
 
+mod base;
 mod discovery;
 mod disk;
+mod git;
 mod project;
+mod revision;
 mod walk;
 
+pub(crate) use base::Base;
 pub(crate) use discovery::{Callers, Discovery, deleted_files};
 pub(crate) use disk::{Disk, byte_order_mark, decode, place_of, read_input, rewrite, write};
 pub(crate) use project::{invocation, local_state, open_project, repository_of};

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use crate::address::{Address, Key};
 use crate::config::Tree;
 use crate::graph::Ordering;
-use crate::plan::{Action, Object, Plan, Schedule, Step};
+use crate::plan::{Action, Group, Hub, Object, Plan, Point, Schedule, Step};
 
 /// Adds the order among creates and updates, and the dependencies that new objects will store.
 /// They order no delete that a rule asks about, so a check does without them.
@@ -34,7 +35,28 @@ pub(crate) fn add_new_dependencies(plan: &mut Plan, tree: &Tree) {
     }
 }
 
-pub(crate) fn step_name(plan: &Plan, step: Step) -> String {
+pub(crate) fn step_name(plan: &Plan, point: Point) -> String {
+    let (hub, group) = match point {
+        Point::Step(step) => return action_name(plan, step),
+        Point::Junction(hub, group) => (hub, group),
+    };
+    let block = match group {
+        Group::Block(object) => plan.objects[object].address.block(),
+        Group::InModule(object) => {
+            Address { key: Key::None, ..plan.objects[object].address.clone() }
+        }
+    };
+    let moment = match hub {
+        Hub::BeforeDeletes => "before the deletes",
+        Hub::BeforeLateDeletes => "before the create-first deletes",
+        Hub::AfterEarlyDeletes => "after the deletes",
+        Hub::BeforeWrites => "before the creates and updates",
+        Hub::AfterWrites => "after the creates and updates",
+    };
+    format!("({moment} of {block})")
+}
+
+fn action_name(plan: &Plan, step: Step) -> String {
     let (Step::Delete(index) | Step::Write(index)) = step;
     let Object { address, action, deposed, .. } = &plan.objects[index];
     let verb = match (step, action) {
@@ -48,8 +70,8 @@ pub(crate) fn step_name(plan: &Plan, step: Step) -> String {
     )
 }
 
-/// Every step, and each with one that it waits for.
-pub(crate) fn steps(plan: &Plan) -> (Vec<Step>, Vec<(Step, Step)>) {
+/// Every step, and each step or junction with one that it waits for.
+pub(crate) fn steps(plan: &Plan) -> (Vec<Step>, Vec<(Point, Point)>) {
     let of_object = |(index, object): (usize, &Object)| {
         [
             object.action.deletes().then_some(Step::Delete(index)),

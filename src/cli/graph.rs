@@ -13,7 +13,7 @@ use crate::config::{Origin, Tree};
 use crate::gap::Gap;
 use crate::graph::{Ordering, Truth};
 use crate::level::Severity;
-use crate::plan::{Plan, Step};
+use crate::plan::{Plan, Point, Step};
 use crate::report::{Chain, Drawing, file_and_line};
 
 pub(super) fn run(terminal: &Terminal, arguments: &Graph) -> Result<Exit, String> {
@@ -108,7 +108,7 @@ fn schedule(
     let tree = analysis.planned_tree(&origin.input(&plan)).0;
     add_new_dependencies(&mut plan, &tree);
     let (steps, edges) = steps(&plan);
-    let name = |step: Step| step_name(&plan, step);
+    let name = |step: Step| step_name(&plan, Point::Step(step));
     let address = |&(Step::Delete(index) | Step::Write(index)): &Step| &plan.objects[index].address;
     let errors =
         report.findings.iter().filter(|it| it.is_triggered && it.severity == Severity::Error);
@@ -119,9 +119,16 @@ fn schedule(
     };
     let mut drawing = Drawing {
         nodes: steps.iter().copied().map(name).collect(),
-        edges: edges.into_iter().map(|(later, earlier)| (name(later), name(earlier))).collect(),
+        edges: Default::default(),
         blocked: steps.iter().filter(is_blocked).copied().map(name).collect(),
     };
+    for (later, earlier) in edges {
+        let edge = (step_name(&plan, later), step_name(&plan, earlier));
+        if matches!(later, Point::Junction(..)) {
+            drawing.nodes.insert(edge.0.clone());
+        }
+        drawing.edges.insert(edge);
+    }
     if let Some(around) = around {
         let centre: Vec<String> = steps
             .iter()

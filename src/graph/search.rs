@@ -42,6 +42,11 @@ impl<E> Dag<E> {
             .map(move |edge| (far_end(edge).index(), edge.weight()))
     }
 
+    /// How many edges leave a vertex, and how many lead to it.
+    pub fn degrees(&self, vertex: Vertex) -> (usize, usize) {
+        (self.neighbours(vertex, Outgoing).count(), self.neighbours(vertex, Incoming).count())
+    }
+
     /// Searches from both ends, an edge at a time, and so costs what the smaller side costs. A
     /// policy attachment has few dependents even when its service depends on thousands of things.
     pub fn reaches(&self, from: Vertex, to: Vertex, usable: impl Fn(&E) -> bool) -> bool {

@@ -13,7 +13,7 @@ mod text;
 pub(crate) use artifact::Artifact;
 pub(crate) use attributes::Attributes;
 pub(crate) use configuration::Configuration;
-pub(crate) use schedule::{Schedule, Step};
+pub(crate) use schedule::{Group, Hub, Point, Schedule, Step};
 
 use rustc_hash::FxHashMap;
 

@@ -39,8 +39,8 @@ impl Step {
 }
 
 /// The points in time that a block's dependents order themselves against.
-#[derive(Clone, Copy)]
-enum Hub {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hub {
     BeforeDeletes,
     BeforeLateDeletes,
     AfterEarlyDeletes,
@@ -48,11 +48,35 @@ enum Hub {
     AfterWrites,
 }
 
-const HUBS: usize = 5;
+/// In the order of their vertices.
+const HUBS: [Hub; 5] = [
+    Hub::BeforeDeletes,
+    Hub::BeforeLateDeletes,
+    Hub::AfterEarlyDeletes,
+    Hub::BeforeWrites,
+    Hub::AfterWrites,
+];
+
+/// The instances that share some hubs, by one of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Group {
+    Block(usize),
+    /// Only those of the block that are in the same module instance.
+    InModule(usize),
+}
+
+/// What a drawing shows: a step, or a hub through which very many steps wait for very many.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Point {
+    Step(Step),
+    Junction(Hub, Group),
+}
 
 pub(crate) struct Schedule {
     dag: Dag<()>,
     steps: usize,
+    /// Whose each set of hubs is. The hubs' vertices follow those of the steps.
+    groups: Vec<Group>,
 }
 
 /// The changing instances of one block: all together, and by the module instance they are in.
@@ -66,7 +90,7 @@ impl Schedule {
     /// An object whose `create_before_destroy` is unknown is taken not to have it.
     pub fn new(plan: &Plan) -> Self {
         let steps = 2 * plan.objects.len();
-        let mut schedule = Self { dag: Dag::with_vertices(steps), steps };
+        let mut schedule = Self { dag: Dag::with_vertices(steps), steps, groups: Vec::new() };
         let changing = || {
             plan.objects
                 .iter()
@@ -89,12 +113,15 @@ impl Schedule {
             let module = &object.address.module;
             let hubs = blocks.entry(block).or_insert_with(|| Hubs {
                 module,
-                all: schedule.add_hubs(),
+                all: schedule.add_hubs(Group::Block(index)),
                 by_instance: FxHashMap::default(),
             });
             schedule.join(index, object, hubs.all);
             if is_repeated(module) {
-                let own = *hubs.by_instance.entry(module).or_insert_with(|| schedule.add_hubs());
+                let own = *hubs
+                    .by_instance
+                    .entry(module)
+                    .or_insert_with(|| schedule.add_hubs(Group::InModule(index)));
                 schedule.join(index, object, own);
             }
         }
@@ -119,9 +146,10 @@ impl Schedule {
         schedule
     }
 
-    fn add_hubs(&mut self) -> Vertex {
+    fn add_hubs(&mut self, group: Group) -> Vertex {
+        self.groups.push(group);
         let first = self.dag.len();
-        (0..HUBS).for_each(|_| _ = self.dag.add_vertex());
+        (0..HUBS.len()).for_each(|_| _ = self.dag.add_vertex());
         first
     }
 
@@ -182,13 +210,27 @@ impl Schedule {
         self.dag.reaches(later.vertex(), earlier.vertex(), |()| true)
     }
 
-    /// Each step with one that it waits for directly.
-    pub fn edges(&self) -> Vec<(Step, Step)> {
-        let edges = self.dag.condense(|vertex| vertex < self.steps, |()| true);
-        edges
-            .into_iter()
-            .map(|(later, earlier)| (Step::from_vertex(later), Step::from_vertex(earlier)))
-            .collect()
+    /// Each point with one that it waits for directly. Their number is linear in the steps.
+    pub fn edges(&self) -> Vec<(Point, Point)> {
+        let is_shown: Vec<bool> =
+            (0..self.dag.len()).map(|it| it < self.steps || self.is_crowded(it)).collect();
+        let edges = self.dag.condense(|vertex| is_shown[vertex], |()| true);
+        edges.into_iter().map(|(later, earlier)| (self.point(later), self.point(earlier))).collect()
+    }
+
+    /// Whether a hub stands for too many edges to draw them all.
+    fn is_crowded(&self, hub: Vertex) -> bool {
+        const MOST_EDGES: usize = 2_500;
+        const FEW_STEPS: usize = 4;
+        let (earlier, later) = self.dag.degrees(hub);
+        earlier * later > MOST_EDGES && earlier.min(later) > FEW_STEPS
+    }
+
+    fn point(&self, vertex: Vertex) -> Point {
+        match vertex.checked_sub(self.steps) {
+            None => Point::Step(Step::from_vertex(vertex)),
+            Some(hub) => Point::Junction(HUBS[hub % HUBS.len()], self.groups[hub / HUBS.len()]),
+        }
     }
 }
 

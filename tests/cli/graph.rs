@@ -31,3 +31,23 @@ fn a_schedule_marks_its_blocked_steps_in_every_format() {
         .map(|format| sandbox.run(&format!("graph --plan plan.json --format {format}")).stdout);
     insta::assert_snapshot!(drawings.join("\n"));
 }
+
+#[test]
+fn blocks_of_many_instances_wait_for_each_other_through_a_junction() {
+    let block = |name: &str, dependencies: &[&str]| {
+        let instance =
+            |key| json!({ "index_key": key, "attributes": {}, "dependencies": dependencies });
+        let instances: Vec<_> = (0..60).map(instance).collect();
+        json!({ "mode": "managed", "type": "t", "name": name, "instances": instances })
+    };
+    let blocks = [block("a", &[]), block("b", &["t.a"])];
+    let state = json!({ "version": 4, "lineage": "l", "resources": blocks });
+    let sandbox = Sandbox::new(&[("state.json", &state.to_string())]);
+    let edges = sandbox.json("graph --state state.json")["edges"].take();
+    let (edges, junction) = (edges.as_array().unwrap(), "(before the deletes of t.a)");
+    assert_eq!(edges.len(), 120);
+    assert!(edges.contains(&json!(["delete t.a[7]", junction])));
+    assert!(edges.contains(&json!([junction, "delete t.b[9]"])));
+    let around = sandbox.json("graph --state state.json --around t.a[7]")["nodes"].take();
+    assert_eq!(around.as_array().unwrap().len(), 62);
+}

@@ -7,7 +7,7 @@
   description: Report what will hang terraform destroy on AWS. Builds tfsnag from source.
   entry: tfsnag check --touched
   language: rust
-  files: \.((tf|tofu|tfvars)(\.json)?|tftpl)$
+  files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []
   types_or: [file, symlink]
   always_run: true
@@ -20,7 +20,7 @@
   description: Apply the safe fixes and report what is left. Builds tfsnag from source.
   entry: tfsnag check --touched --fix
   language: rust
-  files: \.((tf|tofu|tfvars)(\.json)?|tftpl)$
+  files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []
   types_or: [file, symlink]
   always_run: true
@@ -33,7 +33,7 @@
   description: Report what will hang terraform destroy on AWS. Uses the tfsnag on PATH.
   entry: tfsnag check --touched
   language: system
-  files: \.((tf|tofu|tfvars)(\.json)?|tftpl)$
+  files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []
   types_or: [file, symlink]
   always_run: true
@@ -46,7 +46,7 @@
   description: Apply the safe fixes and report what is left. Uses the tfsnag on PATH.
   entry: tfsnag check --touched --fix
   language: system
-  files: \.((tf|tofu|tfvars)(\.json)?|tftpl)$
+  files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []
   types_or: [file, symlink]
   always_run: true

@@ -25,5 +25,9 @@ pub(crate) const EVALUATION_STEPS: usize = 10_000_000;
 pub(crate) const LINKS: usize = 250_000;
 /// Elements in one value, counting 16 bytes of text as one.
 pub(crate) const VALUE_WEIGHT: usize = 250_000;
+/// Configuration files that one Terragrunt unit includes or reads.
+pub(crate) const TERRAGRUNT_FILES: usize = 256;
+/// Roots that a value passes through on its way from one to another.
+pub(crate) const ROOT_HOPS: usize = 50;
 /// Stack for each thread, which must hold [`EVALUATION_DEPTH`] frames of a debug build.
 pub(crate) const STACK_BYTES: usize = 32 << 20;

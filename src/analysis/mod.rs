@@ -8,6 +8,7 @@ mod roots;
 mod runs;
 mod schedule;
 mod selection;
+mod units;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ pub(crate) use planned::{PlanInput, Verifier};
 pub(crate) use roots::entry_points;
 pub(crate) use schedule::{add_new_dependencies, step_name, steps};
 pub(crate) use selection::{Choice, Selection, unknown_rule};
+pub(crate) use units::{reached_from, unit_at};
 
 use crate::catalog::{Catalog, Outline};
 use crate::config::{Assignment, Loader};

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::collect::Scope;
+use super::units::{as_run, reached_from, unit_at};
 use super::{Analysis, Collector, Project};
 use crate::address::Mode;
 use crate::config::{Constant, Inputs, Kind, Loader, Module, PlannedModules, Sources, Tree};
@@ -21,9 +22,7 @@ const SAMPLES: [&str; 4] = ["example", "examples", "test", "tests"];
 /// The directories to start from: those that none of the others calls, and those that are run on
 /// their own although one does.
 pub(crate) fn entry_points(loader: &Loader, project: &Project, dirs: &[PathBuf]) -> Vec<PathBuf> {
-    let callees = |dir: &Path| {
-        loader.module(dir).map(|module| loader.local_callees(&module)).unwrap_or_default()
-    };
+    let callees = |dir: &Path| reached_from(loader, project, dir);
     // An example shows one use of a module that others may use in any way.
     let is_sample = |dir: &Path| {
         dir.strip_prefix(&project.base)
@@ -39,8 +38,16 @@ pub(crate) fn entry_points(loader: &Loader, project: &Project, dirs: &[PathBuf])
         .filter(|(caller, callee)| !is_sample(caller) || is_sample(callee))
         .map(|call| call.1)
         .collect();
+    let units: Vec<_> = dirs.iter().filter_map(|dir| unit_at(loader, project, dir)).collect();
+    let sources: FxHashSet<&Path> =
+        units.iter().filter_map(|unit| Some(unit.source.dir()?.as_path())).collect();
     let is_run = |dir: &Path| {
-        loader.module(dir).is_ok_and(|module| module.has_backend)
+        // An empty backend in a unit's source is only the place for the unit's own.
+        let has_own_state = |module: Arc<Module>| {
+            module.has_backend && !(module.has_empty_backend() && sources.contains(dir))
+        };
+        loader.module(dir).is_ok_and(has_own_state)
+            || unit_at(loader, project, dir).is_some()
             || !project.settings.roots_at(dir).is_empty()
     };
     let (sure, rest): (Vec<&PathBuf>, Vec<&PathBuf>) =
@@ -59,6 +66,12 @@ pub(crate) fn entry_points(loader: &Loader, project: &Project, dirs: &[PathBuf])
             }
         }
     }
+    // A `terragrunt.hcl` that is only there to be included.
+    entries.retain(|dir| {
+        let is_bare =
+            |it: Arc<Module>| it.has_terragrunt_file && it.files.is_empty() && it.gaps.is_empty();
+        !loader.module(dir).is_ok_and(is_bare) || unit_at(loader, project, dir).is_some()
+    });
     entries.sort();
     entries
 }
@@ -145,19 +158,20 @@ impl<'a> Analysis<'a> {
     ) -> Tree {
         let data_dir = self.invocation.data_dir.as_deref().unwrap_or(Path::new(".terraform"));
         let outlines = &self.project.outlines;
-        Tree::load(self.loader, root, &Sources { data_dir, planned, outlines, constant })
+        let root = as_run(self.loader, self.project, root);
+        let sources = Sources { data_dir, planned, outlines, constant };
+        let mut tree = Tree::load(self.loader, Arc::clone(&root), &sources);
+        // Units share their source's directory, by which the gaps of modules are gathered.
+        if let Some(unit) = &root.terragrunt {
+            tree.gaps.extend(unit.gaps.iter().chain(&root.gaps).cloned());
+        }
+        tree
     }
 
     pub fn environment<'e>(&self, inputs: &'e Inputs) -> Environment<'e>
     where
         'a: 'e,
     {
-        Environment {
-            catalog: self.project.catalog(),
-            inputs,
-            files: self.loader.files(),
-            boundary: &self.project.base,
-            planned_keys: None,
-        }
+        Environment::new(self.project.catalog(), inputs, self.loader, &self.project.base)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Analysis;
+use super::{Analysis, unit_at};
 use crate::config::{Assignment, Inputs, Module, UnreadFiles};
 
 /// One way in which Terraform is run in a directory.
@@ -14,11 +14,17 @@ struct Run<'a> {
 impl Analysis<'_> {
     /// One set of inputs for each way in which a root is run. There is at least one.
     pub fn inputs(&self, module: &Module) -> Vec<Inputs> {
+        let unit = unit_at(self.loader, self.project, module.root_dir());
+        let composed = unit.as_ref().map(|unit| self.loader.unit_module(unit));
+        let module = composed.as_deref().unwrap_or(module);
         let mut runs = self.stated_runs(module);
         let use_defaults = !runs.is_empty()
             || (module.looks_like_root() && !self.project.settings.is_library(&module.dir));
         if runs.is_empty() {
             runs.push(Run { var_files: Vec::new(), workspace: None });
+        }
+        for run in &mut runs {
+            run.var_files.splice(..0, unit.iter().flat_map(|unit| unit.variable_files.clone()));
         }
         // A library's inputs stay unknown, and so stand for the values in any file.
         let unread =
@@ -31,6 +37,7 @@ impl Analysis<'_> {
                 use_defaults,
                 workspace: invocation.workspace.as_deref().or(run.workspace).map(str::to_owned),
                 unread: unread.clone(),
+                unit: unit.as_ref().map(|unit| unit.dir.clone()),
                 ..Inputs::read(self.loader, module, &invocation.environment, &explicit)
             }
         };
@@ -40,8 +47,9 @@ impl Analysis<'_> {
     /// The runs in the settings, and one for each other variables file that was named as a path.
     fn stated_runs(&self, module: &Module) -> Vec<Run<'_>> {
         let mut runs = Vec::new();
-        for root in self.project.settings.roots_at(&module.dir) {
-            let var_files = root.var_files.iter().map(|file| module.dir.join(file)).collect();
+        for root in self.project.settings.roots_at(module.root_dir()) {
+            let var_files =
+                root.var_files.iter().map(|file| module.root_dir().join(file)).collect();
             runs.push(Run { var_files, workspace: root.workspace.as_deref() });
         }
         for file in &self.invocation.named_variable_files {
@@ -54,16 +62,17 @@ impl Analysis<'_> {
 
     /// A variables file belongs to the nearest module at or above it.
     fn belongs_to(&self, file: &Path, module: &Module) -> bool {
-        let mut between = file.ancestors().skip(1).take_while(|dir| *dir != module.dir);
-        file.starts_with(&module.dir)
+        let mut between = file.ancestors().skip(1).take_while(|dir| *dir != module.root_dir());
+        file.starts_with(module.root_dir())
             && !between.any(|dir| self.loader.module(dir).is_ok_and(|it| !it.files.is_empty()))
     }
 
     fn is_used(&self, file: &Path, module: &Module, runs: &[Run]) -> bool {
         let real = |path: &Path| self.loader.files().resolve(path).ok();
         let file = real(file);
-        let mut used = runs.iter().flat_map(|run| &run.var_files).chain(&module.variable_files);
-        used.any(|other| real(other) == file)
+        let used = runs.iter().flat_map(|run| &run.var_files).chain(&module.variable_files);
+        let of_unit = module.terragrunt.iter().flat_map(|unit| &unit.files);
+        used.chain(of_unit).any(|other| real(other) == file)
     }
 
     fn unread_files(&self, module: &Module, runs: &[Run]) -> UnreadFiles {

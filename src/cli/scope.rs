@@ -1,16 +1,17 @@
 //! What `tfsnag check` is to look at: the named paths, and the roots that they stand for.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::arguments::Check;
 use super::terminal::Terminal;
 use crate::analysis::{Analysis, Project, entry_points};
-use crate::config::{is_configuration, is_variables};
+use crate::config::{is_configuration, is_hcl, is_variables};
 use crate::files::normalize;
 use crate::gap::{Gap, GapKind};
 use crate::plan::Artifact;
-use crate::workspace::{Discovery, decode, deleted_files, place_of, read_input};
+use crate::workspace::{Callers, Discovery, decode, deleted_files, place_of, read_input};
 
 /// The named paths, made absolute.
 pub(super) fn paths(terminal: &Terminal, arguments: &Check) -> Result<Vec<PathBuf>, String> {
@@ -30,7 +31,7 @@ pub(super) fn paths(terminal: &Terminal, arguments: &Check) -> Result<Vec<PathBu
 
 fn is_terraform(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    is_configuration(&name) || is_variables(&name)
+    is_configuration(&name) || is_variables(&name) || is_hcl(&name)
 }
 
 /// Any other file stands for the module around it, so a plan would go unread and seem clean.
@@ -78,6 +79,10 @@ pub(super) fn roots(
     let discovery = Discovery { project, loader };
     let paths = if paths.is_empty() { std::slice::from_ref(&terminal.cwd) } else { paths };
     let (mut dirs, mut of_files, mut gaps) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    let callers = LazyCell::new(|| discovery.callers());
+    let is_read_by_units = |path: &PathBuf| {
+        !path.is_dir() && discovery.may_be_included(path) && callers.contains_key(path)
+    };
     for path in paths.iter().filter(|path| !arguments.touched || !project.settings.excludes(path)) {
         let (found, unlisted) = match path.is_dir() {
             true if arguments.no_recursive => {
@@ -86,18 +91,18 @@ pub(super) fn roots(
             true => discovery.modules_under(path),
             false => (discovery.module_of(path).into_iter().collect(), Vec::new()),
         };
-        if found.is_empty() && !arguments.touched {
+        if found.is_empty() && !is_read_by_units(path) && !arguments.touched {
             gaps.push(Gap::new(GapKind::UnreadableInput, no_terraform(terminal, path, project)));
         }
         gaps.extend(unlisted);
         if path.is_dir() { &mut dirs } else { &mut of_files }.extend(found);
     }
-    let needs_callers =
-        !arguments.no_recursive && of_files.iter().any(|dir| discovery.may_be_called(dir));
-    dirs.extend(discovery.with_callers(
-        of_files,
-        &if needs_callers { discovery.callers() } else { Default::default() },
-    ));
+    let needs_callers = !arguments.no_recursive
+        && (of_files.iter().any(|dir| discovery.may_be_called(dir))
+            || paths.iter().any(is_read_by_units));
+    let nobody = Callers::default();
+    of_files.extend(paths.iter().filter(|path| !path.is_dir()).cloned());
+    dirs.extend(discovery.with_callers(of_files, if needs_callers { &callers } else { &nobody }));
     let dirs: Vec<PathBuf> = dirs.into_iter().collect();
     let is_whole = project.settings.dir().is_some_and(|top| paths.iter().any(|path| path == top));
     if is_whole && !arguments.no_recursive {

@@ -34,6 +34,8 @@ pub(crate) struct Inputs {
     /// its features off.
     pub use_defaults: bool,
     pub workspace: Option<String>,
+    /// The Terragrunt unit whose `inputs` set what `values` do not.
+    pub unit: Option<PathBuf>,
     /// A variables file is unread, so no value is sure.
     pub is_doubtful: bool,
     pub unread: UnreadFiles,

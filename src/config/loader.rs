@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Kind, Module, is_local_source};
+use super::{Generated, Kind, Module, TERRAGRUNT_FILE, Terragrunt, is_local_source};
 use crate::catalog::BundledOutlines;
 use crate::files::{Entry, Files};
 use crate::gap::{Gap, GapKind};
@@ -79,11 +79,20 @@ pub(crate) struct Loader<'a> {
     cache: &'a ParseCache,
     modules: Memo<PathBuf, Result<Arc<Module>, Arc<io::Error>>>,
     resolved: Memo<PathBuf, Result<PathBuf, Arc<io::Error>>>,
+    units: Memo<PathBuf, Option<Arc<Terragrunt>>>,
+    unit_modules: Memo<PathBuf, Arc<Module>>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(files: &'a dyn Files, cache: &'a ParseCache) -> Self {
-        Self { files, cache, modules: Memo::default(), resolved: Memo::default() }
+        Self {
+            files,
+            cache,
+            modules: Memo::default(),
+            resolved: Memo::default(),
+            units: Memo::default(),
+            unit_modules: Memo::default(),
+        }
     }
 
     pub fn files(&self) -> &'a dyn Files {
@@ -102,6 +111,47 @@ impl<'a> Loader<'a> {
     /// The module in a directory whose path is already resolved.
     pub fn module(&self, dir: &Path) -> Result<Arc<Module>, Arc<io::Error>> {
         self.modules.get(dir.to_owned(), || Ok(Arc::new(self.read_module(dir)?)))
+    }
+
+    /// The Terragrunt unit in a directory, which `describe` is asked for once.
+    pub fn unit(
+        &self,
+        dir: &Path,
+        describe: impl FnOnce() -> Option<Terragrunt>,
+    ) -> Option<Arc<Terragrunt>> {
+        self.units.get(dir.to_owned(), || describe().map(Arc::new))
+    }
+
+    /// The module that a unit runs: its source, under its own files and the generated ones.
+    pub fn unit_module(&self, unit: &Arc<Terragrunt>) -> Arc<Module> {
+        self.unit_modules.get(unit.dir.clone(), || {
+            let mut module = Module::new(unit.source.dir().unwrap_or(&unit.dir).clone());
+            let mut entries: Vec<Entry> = Vec::new();
+            for dir in unit.source.dir().into_iter().chain([&unit.dir]) {
+                let listed = self.files.list(dir).unwrap_or_else(|error| {
+                    let message = format!("cannot read this directory: {error}");
+                    let location = SourceFile::new(dir.clone(), "".into()).at(Span::default());
+                    module.gaps.push(Gap::new(GapKind::UnreadableInput, message).at(location));
+                    Vec::new()
+                });
+                entries.retain(|entry| listed.iter().all(|other| other.name != entry.name));
+                entries.extend(listed);
+            }
+            let mut generated = Vec::new();
+            for file in &unit.generated {
+                if file.overwrites || entries.iter().all(|entry| entry.name != file.name) {
+                    entries.retain(|entry| entry.name != file.name);
+                    generated.push(file);
+                }
+            }
+            module.terragrunt = Some(Arc::clone(unit));
+            Arc::new(self.assemble(module, entries, &generated))
+        })
+    }
+
+    /// Parses a text that is in no file.
+    pub fn parse(&self, text: &str, name: &str) -> Arc<Parsed> {
+        self.cache.parse(text.into(), Path::new(name)).1
     }
 
     /// The directories of the local modules that a module calls.
@@ -148,11 +198,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads and parses one file. `name` decides the syntax, since a link may have another.
-    pub(super) fn file(
-        &self,
-        path: &Path,
-        name: &Path,
-    ) -> Result<(Arc<SourceFile>, Arc<Parsed>), Gap> {
+    pub fn file(&self, path: &Path, name: &Path) -> Result<(Arc<SourceFile>, Arc<Parsed>), Gap> {
         let unreadable = |cause: &str| {
             let location = SourceFile::new(path.to_owned(), "".into()).at(Span::default());
             Gap::new(GapKind::UnreadableInput, format!("cannot read this file: {cause}"))
@@ -170,11 +216,29 @@ impl<'a> Loader<'a> {
     }
 
     fn read_module(&self, dir: &Path) -> io::Result<Module> {
-        let mut entries = self.files_for(dir).list(dir)?;
+        let entries = self.files_for(dir).list(dir)?;
+        Ok(self.assemble(Module::new(dir.to_owned()), entries, &[]))
+    }
+
+    fn assemble(
+        &self,
+        mut module: Module,
+        mut entries: Vec<Entry>,
+        generated: &[&Generated],
+    ) -> Module {
         entries
             .sort_by(|a, b| (is_override(&a.name), &a.name).cmp(&(is_override(&b.name), &b.name)));
         let names: FxHashSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
-        let mut module = Module::new(dir.to_owned());
+        let add_generated = |module: &mut Module, file: &Generated| {
+            module.add_body(
+                None,
+                &self.parse(&file.text, &file.name).body,
+                is_override(&file.name),
+            );
+        };
+        for file in generated.iter().filter(|file| !is_override(&file.name)) {
+            add_generated(&mut module, file);
+        }
         for entry in entries
             .iter()
             .filter(|entry| is_configuration(&entry.name) && !is_shadowed(&entry.name, &names))
@@ -186,6 +250,9 @@ impl<'a> Loader<'a> {
                     module.gaps.push(gap);
                 }
             }
+        }
+        for file in generated.iter().filter(|file| is_override(&file.name)) {
+            add_generated(&mut module, file);
         }
         let is_default = |entry: &&Entry| {
             matches!(entry.name.as_str(), "terraform.tfvars" | "terraform.tfvars.json")
@@ -202,7 +269,8 @@ impl<'a> Loader<'a> {
             }
         }
         module.has_lock_file = names.contains(".terraform.lock.hcl");
-        Ok(module.finish())
+        module.has_terragrunt_file = names.contains(TERRAGRUNT_FILE);
+        module.finish()
     }
 }
 

@@ -1,7 +1,7 @@
 //! One module: the declarations of a directory's files, by name.
 
 use std::collections::hash_map::Entry;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::references::{self, Reference};
 use super::remote::RemoteSource;
 use super::suppressions::Suppressions;
-use super::{Declaration, Layer};
+use super::{Declaration, Layer, Terragrunt};
 use crate::address::{Mode, ResourceName};
 use crate::gap::{Gap, GapKind};
 use crate::source::{Location, Name, SourceFile};
@@ -121,7 +121,12 @@ pub(crate) struct Module {
     /// The `moved` and `removed` blocks, which matter only to an edit.
     pub refactorings: Vec<Layer>,
     pub has_backend: bool,
+    /// Its `backend` or `cloud` block.
+    pub backend: Option<Arc<Block>>,
     pub has_lock_file: bool,
+    pub has_terragrunt_file: bool,
+    /// Present if this is a module as a Terragrunt unit runs it. `dir` is then the unit's source.
+    pub terragrunt: Option<Arc<Terragrunt>>,
     pub aws_constraint: Option<Versions>,
     /// Its `required_version`.
     pub(super) terraform_constraint: Option<Versions>,
@@ -136,6 +141,17 @@ impl Module {
         Self { dir, ..Self::default() }
     }
 
+    /// The directory that names this as a root.
+    pub fn root_dir(&self) -> &Path {
+        self.terragrunt.as_ref().map_or(&self.dir, |unit| &unit.dir)
+    }
+
+    /// Whether its backend is `backend "s3" {}` or the like, which Terragrunt fills in.
+    pub fn has_empty_backend(&self) -> bool {
+        let is_empty = |body: &Body| body.attributes.is_empty() && body.blocks.is_empty();
+        self.backend.as_ref().is_some_and(|backend| is_empty(&backend.body))
+    }
+
     pub fn find(&self, kind: Kind, type_name: &str, name: &str) -> Option<ItemId> {
         self.index.get(&(kind, type_name.into(), name.into())).copied()
     }
@@ -147,6 +163,7 @@ impl Module {
     /// Whether Terraform is run here, rather than this being a library for others to call.
     pub fn looks_like_root(&self) -> bool {
         self.has_backend
+            || self.terragrunt.is_some()
             || !self.variable_files.is_empty()
             || self.items.iter().any(Item::configures_provider)
     }
@@ -262,11 +279,10 @@ impl Module {
     }
 
     fn read_settings(&mut self, terraform: &Block) {
-        self.has_backend |= terraform
-            .body
-            .blocks
-            .iter()
-            .any(|block| block.kind == "backend" || block.kind == "cloud");
+        for block in terraform.body.blocks("backend").chain(terraform.body.blocks("cloud")) {
+            self.has_backend = true;
+            self.backend = Some(Arc::clone(block));
+        }
         if let Some(required) = terraform.body.attribute("required_version") {
             self.terraform_constraint = required.expr.as_str().and_then(|text| text.parse().ok());
         }

@@ -75,7 +75,10 @@ impl Tree {
     pub fn load(loader: &Loader, root: Arc<Module>, sources: &Sources) -> Self {
         let manifest = OnceCell::new();
         let dir = root.dir.clone();
-        let locked = root.has_lock_file.then(|| locked_version(loader, &dir)).flatten();
+        // Terragrunt keeps a unit's lock file in the unit, and copies it over the module's.
+        let lock =
+            || locked_version(loader, root.root_dir()).or_else(|| locked_version(loader, &dir));
+        let locked = root.has_lock_file.then(lock).flatten();
         let read = |dir: &Path| {
             loader
                 .module_at(dir)
@@ -317,7 +320,7 @@ fn locked_version(loader: &Loader, dir: &Path) -> Option<Versions> {
 }
 
 /// A source may carry a token before its host, or a key in its query.
-fn without_credentials(source: &str) -> String {
+pub(crate) fn without_credentials(source: &str) -> String {
     let (place, query) = source.split_once('?').unwrap_or((source, ""));
     let reference = query
         .split('&')

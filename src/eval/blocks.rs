@@ -23,7 +23,7 @@ impl Evaluator<'_> {
         })
     }
 
-    fn in_body(&mut self, body: &Body, path: &str, frame: &mut Frame) -> Value {
+    pub(super) fn in_body(&mut self, body: &Body, path: &str, frame: &mut Frame) -> Value {
         if path.is_empty() {
             let names = body
                 .attributes

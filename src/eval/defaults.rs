@@ -81,7 +81,9 @@ impl Defaults {
     fn term(&mut self, term: &Term) -> Option<Value> {
         Some(match term {
             Term::Input { default, .. } => default.clone()?,
-            Term::Unread(..) | Term::Attribute { .. } | Term::Key(_) => return None,
+            Term::Unread(..) | Term::Attribute { .. } | Term::Exported(_) | Term::Key(_) => {
+                return None;
+            }
             Term::Index(_, key) if matches!(key.term(), Some(Term::Key(_))) => return None,
             Term::Index(whole, key) => match self.value(whole) {
                 Value::Unknown(_) | Value::Null if whole.declared_type().is_some() => {

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, Repetition};
+use super::terragrunt::{Configs, Given};
 use super::types::Type;
 use super::value::TOO_LARGE;
-use super::{Guard, InstanceId, Term, Value};
-use crate::address::{Address, Key, ModulePath};
+use super::{Guard, InstanceId, OtherRoots, Term, Value};
+use crate::address::{Address, Key, Mode, ModulePath};
 use crate::catalog::Catalog;
-use crate::config::{Input, Inputs, Item, ItemId, Kind, Tree, UnitId};
-use crate::files::Files;
+use crate::config::{Input, Inputs, Item, ItemId, Kind, Loader, Tree, UnitId};
 use crate::gap::{Gap, GapKind};
 use crate::limits;
 use crate::source::Name;
@@ -26,10 +26,23 @@ pub(crate) type PlannedKeys<'a> = &'a dyn Fn(&ModulePath, &Item) -> Option<Vec<K
 pub(crate) struct Environment<'a> {
     pub catalog: &'a Catalog,
     pub inputs: &'a Inputs,
-    pub files: &'a dyn Files,
+    pub loader: &'a Loader<'a>,
     /// `file()` reads nothing outside this directory.
     pub boundary: &'a Path,
     pub planned_keys: Option<PlannedKeys<'a>>,
+    /// Without them, what is read from another root is unknown.
+    pub other_roots: Option<&'a dyn OtherRoots>,
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        inputs: &'a Inputs,
+        loader: &'a Loader<'a>,
+        boundary: &'a Path,
+    ) -> Self {
+        Self { catalog, inputs, loader, boundary, planned_keys: None, other_roots: None }
+    }
 }
 
 /// A module instance. The root is the first.
@@ -43,6 +56,8 @@ pub(crate) struct Scope {
 pub(super) enum Slot {
     Item(usize, ItemId),
     Attribute(InstanceId, Name),
+    /// An attribute of a data source, as another root gives it.
+    Linked(InstanceId, Name),
 }
 
 pub(crate) struct Evaluator<'a> {
@@ -60,6 +75,7 @@ pub(crate) struct Evaluator<'a> {
     pub gaps: Vec<Gap>,
     /// The declaration being evaluated, at which a limit is reported.
     current: Option<(UnitId, ItemId)>,
+    pub(super) configs: Configs,
 }
 
 impl<'a> Evaluator<'a> {
@@ -71,11 +87,12 @@ impl<'a> Evaluator<'a> {
             instances: Vec::new(),
             expansions: FxHashMap::default(),
             values: FxHashMap::default(),
-            depth: 0,
+            depth: environment.other_roots.map_or(0, |others| others.nesting().get()),
             steps: 0,
             unread: 0,
             gaps: Vec::new(),
             current: None,
+            configs: Configs::default(),
         }
     }
 
@@ -151,7 +168,7 @@ impl<'a> Evaluator<'a> {
         }
         let (scope, item) = match slot {
             Slot::Item(scope, item) => (scope, item),
-            Slot::Attribute(instance, _) => {
+            Slot::Attribute(instance, _) | Slot::Linked(instance, _) => {
                 (self.instances[instance.0].scope, self.instances[instance.0].item)
             }
         };
@@ -216,6 +233,19 @@ impl<'a> Evaluator<'a> {
                     .map_or(Value::Invalid, |expr| constant(self, &expr)),
             }),
         };
+        // Terragrunt's inputs rank below every other way to set a variable.
+        let from_unit = match given {
+            None if scope == 0 => self.unit_input(&item.name),
+            _ => Given::Nothing,
+        };
+        let given = match from_unit {
+            Given::Nothing => given,
+            Given::Value(value) => Some(value),
+            Given::Unknown => {
+                let (name, default) = (item.label().into(), default(self));
+                return Value::unknown(Term::Input { name, default, declared: Arc::new(declared) });
+            }
+        };
         // An input that stays unknown stands for every value, those in the unread files too.
         if scope == 0 && (given.is_some() || declaration.expr("default").is_some()) {
             self.report_unread_files(item);
@@ -269,6 +299,11 @@ impl<'a> Evaluator<'a> {
     pub(super) fn resource_attribute(&mut self, instance: InstanceId, name: &str) -> Value {
         let Repetition { scope, item, .. } = self.instances[instance.0];
         let item = self.item(scope, item);
+        if item.kind == Kind::Resource(Mode::Data)
+            && let Some(value) = self.read_from_other_root(instance, name)
+        {
+            return value;
+        }
         let catalog = self.environment.catalog;
         let is_identity = catalog.is_identity(&item.type_name, name);
         let computed = Value::unknown(Term::Attribute { instance, name: name.into(), is_identity });

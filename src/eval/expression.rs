@@ -171,6 +171,9 @@ impl Evaluator<'_> {
 
     /// The value that a traversal starts with, and how many steps name it.
     fn named(&mut self, root: &str, steps: &[Step], frame: &Frame) -> (Value, usize) {
+        if let Some(config) = frame.config {
+            return self.named_in_config(config, root, steps);
+        }
         let module = &self.tree.units[self.scopes[frame.scope].unit].module;
         let name = steps.first().and_then(Step::as_attribute).unwrap_or_default();
         match config::resolve(module, root, steps) {
@@ -275,6 +278,11 @@ impl Evaluator<'_> {
     }
 
     fn apply(&mut self, name: &str, arguments: &[Value], frame: &mut Frame) -> Value {
+        if let Some(config) = frame.config
+            && let Some(result) = self.config_function(config, name, arguments)
+        {
+            return result;
+        }
         let result = match (name, arguments) {
             ("can", [value]) => functions::can(value),
             ("lookup", [collection, key]) => self.index(collection, key),
@@ -329,7 +337,7 @@ impl Evaluator<'_> {
     }
 
     /// A module instance as the map of its outputs.
-    fn open_module(&mut self, value: &Value) -> Value {
+    pub(super) fn open_module(&mut self, value: &Value) -> Value {
         let &Value::Module(scope) = value else { return value.clone() };
         let unit = &self.tree.units[self.scopes[scope].unit];
         if matches!(unit.origin, config::Origin::Missing | config::Origin::Outline) {

@@ -17,7 +17,7 @@ impl Evaluator<'_> {
         let Some(first) = arguments.first().and_then(Value::as_str) else {
             return Value::call(name, arguments.to_vec());
         };
-        let files = self.environment.files;
+        let files = self.environment.loader.files();
         let path = self.tree.units[0].module.dir.join(first);
         let text = || self.confined(&path).and_then(|path| files.read(&path)).ok();
         // Parsing and opening cost far more than a step does.
@@ -41,7 +41,7 @@ impl Evaluator<'_> {
         result.unwrap_or_else(|| self.unread(&format!("a file that {name}() could not read")))
     }
 
-    fn confined(&self, path: &std::path::Path) -> io::Result<PathBuf> {
+    pub(super) fn confined(&self, path: &std::path::Path) -> io::Result<PathBuf> {
         let inside = |path: PathBuf| {
             if path.starts_with(self.environment.boundary) {
                 Ok(path)
@@ -51,7 +51,7 @@ impl Evaluator<'_> {
         };
         // The first test keeps even the existence of an outside file unknown; the second, links.
         inside(normalize(path))?;
-        inside(self.environment.files.resolve(path)?)
+        inside(self.environment.loader.files().resolve(path)?)
     }
 
     fn render(&mut self, text: &str, variables: &Value, scope: usize) -> Option<Value> {

@@ -22,12 +22,18 @@ pub(crate) struct Repetition {
 pub(super) struct Frame {
     pub scope: usize,
     pub each: Option<(Value, Value)>,
+    /// The Terragrunt file that it is in, where names and functions are others.
+    pub config: Option<usize>,
     bindings: Vec<(Name, Value)>,
 }
 
 impl Frame {
     pub fn new(scope: usize) -> Self {
-        Self { scope, each: None, bindings: Vec::new() }
+        Self { scope, each: None, config: None, bindings: Vec::new() }
+    }
+
+    pub fn in_config(config: usize) -> Self {
+        Self { config: Some(config), ..Self::new(0) }
     }
 
     /// The frame for the arguments of one instance of a block.

@@ -12,12 +12,15 @@ mod functions;
 mod guard;
 mod members;
 mod operators;
+mod portable;
+mod terragrunt;
 mod types;
 mod value;
 
 pub(crate) use evaluator::{Environment, Evaluator};
 pub(crate) use functions::decode_json;
 pub(crate) use guard::Guard;
+pub(crate) use portable::{Exported, Exporter, OtherRoots, RootId};
 pub(crate) use value::{InstanceId, Term, Value};
 
 #[cfg(test)]

@@ -5,9 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Guard;
 use super::members::{Member, Shape};
 use super::types::Type;
+use super::{Exported, Guard};
 use crate::limits;
 use crate::source::Name;
 use crate::syntax::BinaryOperator;
@@ -60,6 +60,8 @@ pub(crate) enum Term {
         name: Name,
         is_identity: bool,
     },
+    /// The identity of a resource in another root.
+    Exported(Arc<Exported>),
     Index(Value, Value),
     /// Any key of a collection.
     Key(Value),
@@ -369,6 +371,7 @@ impl Value {
             Term::Input { name, .. } => Measure::of(("input", name), false, []),
             Term::Unread(label, number) => Measure::of(("unread", label, number), false, []),
             Term::Attribute { instance, name, .. } => Measure::of((instance, name), false, []),
+            Term::Exported(exported) => Measure::of(exported, false, []),
             Term::Index(..) => Measure::of("index", false, term.operands()),
             Term::Key(_) => Measure::of("key", false, term.operands()),
             Term::Call(name, _) => Measure::of(("call", name), false, term.operands()),
@@ -394,6 +397,11 @@ impl Value {
             }
         });
         Value::call("widened", sources)
+    }
+
+    /// An unknown value that is set from outside. Those of one name are the same.
+    pub fn input(name: &str, default: Option<Value>) -> Value {
+        Value::unknown(Term::Input { name: name.into(), default, declared: Arc::new(Type::Any) })
     }
 
     pub fn unread(label: &str, number: usize) -> Value {
@@ -425,7 +433,7 @@ impl Value {
     }
 
     pub(super) fn is_identity(&self) -> bool {
-        matches!(self.term(), Some(Term::Attribute { is_identity: true, .. }))
+        matches!(self.term(), Some(Term::Attribute { is_identity: true, .. } | Term::Exported(_)))
     }
 
     /// Whether this is `null` or `""`, where that is known.
@@ -541,7 +549,9 @@ impl Value {
 impl Term {
     pub(super) fn operands(&self) -> Vec<&Value> {
         match self {
-            Term::Input { .. } | Term::Unread(..) | Term::Attribute { .. } => Vec::new(),
+            Term::Input { .. } | Term::Unread(..) | Term::Attribute { .. } | Term::Exported(_) => {
+                Vec::new()
+            }
             Term::Index(a, b) | Term::Binary(_, a, b) => vec![a, b],
             Term::Key(operand) | Term::Not(operand) => vec![operand],
             Term::Call(_, arguments) => arguments.iter().collect(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use gen_lsp_types::{self as lsp, Position, Range, Uri};
 use serde::{Deserialize, Serialize};
 
-use crate::config::{ParseCache, is_configuration, is_variables};
+use crate::config::{ParseCache, is_configuration, is_hcl, is_variables};
 use crate::files::Files;
 use crate::source::{Location, SourceFile};
 use crate::workspace::{Disk, place_of};
@@ -68,7 +68,8 @@ impl Document {
         let text = self.file.text.trim_start_matches('\u{feff}');
         let is_terraform =
             is_configuration(&self.place.file_name().unwrap_or_default().to_string_lossy())
-                || is_variables(&self.place.to_string_lossy());
+                || is_variables(&self.place.to_string_lossy())
+                || is_hcl(&self.place.to_string_lossy());
         let is_read = is_terraform && text.len() as u64 <= crate::limits::FILE_BYTES;
         self.error = is_read
             .then(|| {

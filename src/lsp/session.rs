@@ -118,10 +118,14 @@ impl Session {
             let included = files.iter().filter(|file| {
                 !project.settings.excludes(file) && !file.iter().any(|part| part == ".terraform")
             });
-            let dirs: BTreeSet<PathBuf> =
-                included.filter_map(|file| discovery.module_of(file)).collect();
+            let included: Vec<&PathBuf> = included.collect();
+            let mut dirs: BTreeSet<PathBuf> =
+                included.iter().filter_map(|file| discovery.module_of(file)).collect();
+            let needs_callers = dirs.iter().any(|dir| discovery.may_be_called(dir))
+                || included.iter().any(|file| discovery.may_be_included(file));
+            dirs.extend(included.into_iter().cloned());
             let mut none = Callers::default();
-            let callers = match dirs.iter().any(|dir| discovery.may_be_called(dir)) {
+            let callers = match needs_callers {
                 true => {
                     self.callers.entry(project.base.clone()).or_insert_with(|| discovery.callers())
                 }

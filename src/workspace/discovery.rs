@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::walk::configuration_under;
-use crate::analysis::Project;
-use crate::config::{Loader, is_configuration, is_local_source};
+use crate::analysis::{Project, reached_from, unit_at};
+use crate::config::{Loader, TERRAGRUNT_FILE, is_configuration, is_hcl, is_local_source};
 use crate::files::normalize;
 use crate::gap::Gap;
 
@@ -18,7 +18,7 @@ pub(crate) struct Discovery<'a> {
     pub loader: &'a Loader<'a>,
 }
 
-/// For each directory, those that seem to call it.
+/// For each directory, those that seem to call it. For a file, the Terragrunt units that read it.
 pub(crate) type Callers = FxHashMap<PathBuf, BTreeSet<PathBuf>>;
 
 impl Discovery<'_> {
@@ -31,10 +31,9 @@ impl Discovery<'_> {
     }
 
     pub fn is_module(&self, dir: &Path) -> bool {
-        self.loader
-            .files()
-            .list(dir)
-            .is_ok_and(|entries| entries.iter().any(|entry| is_configuration(&entry.name)))
+        let is_code = |name: &str| is_configuration(name) || name == TERRAGRUNT_FILE;
+        let entries = self.loader.files().list(dir);
+        entries.is_ok_and(|entries| entries.iter().any(|entry| is_code(&entry.name)))
     }
 
     /// The module that a file belongs to. A variables file or a template may lie below it, and a
@@ -50,9 +49,16 @@ impl Discovery<'_> {
             .map(Path::to_owned)
     }
 
-    /// Whether others may call a module. One with a backend is run, not called.
+    /// Whether others may call a module. One with a backend is run, not called, unless the backend
+    /// is left for Terragrunt to fill in.
     pub fn may_be_called(&self, dir: &Path) -> bool {
-        !self.loader.module(dir).is_ok_and(|module| module.has_backend)
+        !self.loader.module(dir).is_ok_and(|it| it.has_backend && !it.has_empty_backend())
+    }
+
+    /// Whether Terragrunt units elsewhere may read a file, so that [`Self::callers`] is needed.
+    pub fn may_be_included(&self, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        (is_hcl(&name) && !name.starts_with('.')) || self.module_of(file).is_none()
     }
 
     /// Scans the repository for local module sources, without parsing.
@@ -69,6 +75,11 @@ impl Discovery<'_> {
     /// The directories that a file seems to call, each with the file's own.
     pub fn calls_in(&self, file: &Path) -> Vec<(PathBuf, PathBuf)> {
         let (files, dir) = (self.loader.files(), file.parent().unwrap_or(file));
+        if file.ends_with(TERRAGRUNT_FILE) {
+            let Some(unit) = unit_at(self.loader, self.project, dir) else { return Vec::new() };
+            let reached = unit.source.dir().into_iter().chain(&unit.files);
+            return reached.map(|path| (path.clone(), dir.to_owned())).collect();
+        }
         let text = files.read(file).unwrap_or_default();
         let quoted = text.match_indices("source").filter_map(|(at, word)| {
             let value = text[at + word.len()..]
@@ -84,18 +95,15 @@ impl Discovery<'_> {
             .collect()
     }
 
-    /// The given modules that exist, and all that call them, directly or not.
+    /// The given modules that exist, and all that call them or read the given files, directly or
+    /// not.
     pub fn with_callers(&self, dirs: BTreeSet<PathBuf>, callers: &Callers) -> BTreeSet<PathBuf> {
         let mut pending: Vec<PathBuf> = dirs.iter().cloned().collect();
         let mut all = dirs;
         while let Some(dir) = pending.pop() {
             // The scan also sees calls that are commented out.
             let really_calls = |caller: &&PathBuf| {
-                !dir.exists()
-                    || self
-                        .loader
-                        .module(caller)
-                        .is_ok_and(|it| self.loader.local_callees(&it).contains(&dir))
+                !dir.exists() || reached_from(self.loader, self.project, caller).contains(&dir)
             };
             pending.extend(
                 callers

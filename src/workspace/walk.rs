@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use ignore::{WalkBuilder, WalkState};
 
 use crate::analysis::Project;
-use crate::config::is_configuration;
+use crate::config::{TERRAGRUNT_FILE, is_configuration};
 use crate::files::relative;
 use crate::gap::{Gap, GapKind};
 
@@ -34,7 +34,7 @@ enum Found {
     Gap(Gap),
 }
 
-/// The configuration files under a directory, sorted, and a gap for what was not listed.
+/// The configuration files under a directory, Terragrunt's too, sorted, and a gap for what was not listed.
 pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf>, Vec<Gap>) {
     let walk = Walk { project, top };
     let (mut found, mut files) = rayon::join(|| walk.list(top), || walk.tracked_but_ignored());
@@ -125,7 +125,7 @@ impl Walk<'_> {
 
     fn is_wanted(&self, file: &Path) -> bool {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        is_configuration(&name) && !self.is_left_out(file)
+        (is_configuration(&name) || name == TERRAGRUNT_FILE) && !self.is_left_out(file)
     }
 
     /// Files that were committed although a `.gitignore` names them. Only git can tell those from

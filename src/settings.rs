@@ -33,6 +33,7 @@ pub(crate) struct Settings {
     exclude: Vec<Pattern>,
     per_path_ignores: Vec<PathIgnore>,
     roots: Vec<Root>,
+    links: Vec<Link>,
     libraries: Vec<Pattern>,
     pub catalogs: Vec<PathBuf>,
     pub outlines: Vec<Outline>,
@@ -56,6 +57,17 @@ pub(crate) struct Root {
     #[serde(default)]
     pub var_files: Vec<PathBuf>,
     pub workspace: Option<String>,
+}
+
+/// Says which root a data source reads, where the code leaves that open.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Link {
+    reader: Pattern,
+    /// The data source's address, without instance keys.
+    pub through: String,
+    /// Relative to the settings file. Absent if it reads no root of this repository.
+    pub producer: Option<PathBuf>,
 }
 
 /// A glob, relative to the settings file. `*` stays within one name and `**` does not.
@@ -136,6 +148,15 @@ impl Settings {
             self.roots.iter().filter(|root| !dirs.iter().any(|dir| self.matches(&root.path, dir)));
         unmatched
             .map(|root| Some(root.path.0.glob().glob()).filter(|it| !it.is_empty()).unwrap_or("."))
+    }
+
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// The first entry that settles what a data source of a root reads.
+    pub fn link(&self, reader: &Path, through: &str) -> Option<&Link> {
+        self.links.iter().find(|link| link.through == through && self.matches(&link.reader, reader))
     }
 
     pub fn is_library(&self, dir: &Path) -> bool {

@@ -117,6 +117,10 @@ pub(super) fn roots(
         );
     }
     let roots = if arguments.no_recursive { dirs } else { entry_points(loader, project, &dirs) };
+    // A `terragrunt.hcl` that is only there to be included is found, but is no root.
+    if roots.is_empty() && gaps.is_empty() && !arguments.touched {
+        gaps.push(Gap::new(GapKind::UnreadableInput, no_terraform(terminal, &paths[0], project)));
+    }
     Ok((!roots.is_empty() || !gaps.is_empty()).then_some((roots, gaps)))
 }
 

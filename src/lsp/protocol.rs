@@ -133,8 +133,11 @@ fn parameters<T: DeserializeOwned>(params: Value) -> Result<T, Failure> {
 }
 
 fn watch_request() -> Request {
-    let patterns =
-        ["**/*.{tf,tofu,tfvars,json,toml,tpl,tftpl}", "**/.terraform.lock.hcl", "**/.tfsnag.toml"];
+    let patterns = [
+        "**/*.{tf,tofu,tfvars,hcl,json,toml,tpl,tftpl,yaml,yml}",
+        "**/.terraform.lock.hcl",
+        "**/.tfsnag.toml",
+    ];
     let options = json!({ "watchers": patterns.map(|pattern| json!({ "globPattern": pattern })) });
     let registration = json!({
         "id": "files",

@@ -14,3 +14,4 @@ mod plans;
 mod sandbox;
 mod settings;
 mod silence;
+mod terragrunt;

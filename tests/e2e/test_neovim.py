@@ -119,9 +119,9 @@ def test_an_edit_clears_a_diagnostic_in_another_file(neovim: Neovim) -> None:
     assert counts == [1, 0, 1]
 
 
-def test_it_attaches_to_terraform_and_to_no_other_json_or_hcl(neovim: Neovim) -> None:
-    others = ["trust.json", "terragrunt.hcl"]
-    ours = ["new.tf", "a.tfvars", "a.tfvars.json", "a.tf.json", "b.tofu.json"]
+def test_it_attaches_to_terraform_and_terragrunt_and_to_nothing_else(neovim: Neovim) -> None:
+    others = ["trust.json", "image.pkr.hcl"]
+    ours = ["new.tf", "a.tfvars", "a.tfvars.json", "a.tf.json", "b.tofu.json", "root.hcl"]
     attached = neovim.lua(f"""
         for _, file in ipairs(vim.json.decode([=[{json.dumps(others + ours)}]=])) do
           vim.cmd.edit(file)

@@ -4,7 +4,9 @@
 ---@return boolean
 local function is_terraform(path)
   local extension = path:gsub("%.json$", ""):match("%.(%a+)$")
-  return extension == "tf" or extension == "tofu" or extension == "tfvars"
+  -- Terragrunt's files are NAME.hcl. Other programs add a part, as in .pkr.hcl and .lock.hcl.
+  local is_terragrunt = vim.fs.basename(path):match("^[^.]+%.hcl$") ~= nil
+  return extension == "tf" or extension == "tofu" or extension == "tfvars" or is_terragrunt
 end
 
 ---@type vim.lsp.Config

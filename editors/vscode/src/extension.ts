@@ -7,7 +7,7 @@ const PATH_SETTING = "tfsnag.path";
 
 // By name, since the language of these files depends on which other extensions are installed.
 const DOCUMENTS = [
-  { scheme: "file", pattern: "**/*.{tf,tofu,tfvars}" },
+  { scheme: "file", pattern: "**/*.{tf,tofu,tfvars,hcl}" },
   { scheme: "file", pattern: "**/*.{tf,tofu,tfvars}.json" },
 ];
 

@@ -365,3 +365,6 @@ impl Evaluator<'_> {
         Value::Null
     }
 }
+
+#[cfg(test)]
+mod tests;

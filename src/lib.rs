@@ -20,6 +20,7 @@ mod limits;
 mod live;
 mod lsp;
 mod model;
+mod placing;
 mod plan;
 mod report;
 mod rules;
@@ -29,6 +30,7 @@ mod syntax;
 #[cfg(test)]
 mod testing;
 mod version;
+mod wording;
 mod words;
 mod workspace;
 

@@ -14,6 +14,11 @@ pub(crate) fn printable(text: &str) -> String {
     safe
 }
 
+/// The same for a text of several lines, which stay lines.
+pub(crate) fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
 pub(crate) fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -24,10 +29,14 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// The first three names, and how many more there are.
 pub(crate) fn few(names: impl IntoIterator<Item = String>) -> String {
+    some(names, 3)
+}
+
+pub(crate) fn some(names: impl IntoIterator<Item = String>, most: usize) -> String {
     let names: Vec<String> = names.into_iter().collect();
     match names.as_slice() {
         [] | [_] => names.concat(),
-        [first @ .., last] if names.len() <= 3 => format!("{} and {last}", first.join(", ")),
-        _ => format!("{} and {} more", names[..3].join(", "), names.len() - 3),
+        [first @ .., last] if names.len() <= most => format!("{} and {last}", first.join(", ")),
+        _ => format!("{} and {} more", names[..most].join(", "), names.len() - most),
     }
 }

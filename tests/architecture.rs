@@ -25,6 +25,8 @@ const ORDER: &[&str] = &[
     "model",
     "finding",
     "rules",
+    "placing",
+    "wording",
     "analysis",
     "fix",
     "workspace",

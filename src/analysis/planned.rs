@@ -8,21 +8,23 @@ use std::sync::mpsc;
 use rustc_hash::FxHashSet;
 
 use super::collect::Scope;
+use super::selection::Selected;
 use super::{Analysis, Collector};
 use crate::address::{Address, Mode};
+use crate::catalog::RuleId;
 use crate::config::{Kind, Origin, Tree};
 use crate::eval::Environment;
 use crate::files::relative;
-use crate::finding::Draft;
+use crate::finding::Drafted;
 use crate::gap::{Gap, GapKind};
 use crate::model::{Configured, Model, Source, Stored, Values};
 use crate::plan::{Configuration, Plan};
-use crate::source::Name;
 
-/// Revises the drafts of a plan, each under its rule's name, by what AWS says.
-pub(crate) type Verifier<'v> = &'v dyn Fn(&Model, &mut Vec<(Name, Draft)>) -> Vec<Gap>;
+/// Revises the drafts of a plan by what AWS says.
+pub(crate) type Verifier<'v> = &'v dyn Fn(&Model, &mut Vec<Drafted>) -> Vec<Gap>;
 
-type Triggered = FxHashSet<(Name, String)>;
+/// The rule and the subject of each finding that an apply runs into.
+type Triggered = FxHashSet<(RuleId, String)>;
 
 pub(crate) struct PlanInput<'a> {
     pub plan: &'a Plan<'a>,
@@ -102,18 +104,17 @@ impl Analysis<'_> {
         let (source, values) = (Source::new(tree), Values::new(plan, catalog));
         let stored = Stored::new(&values, &source);
         let model = Model::new(&stored, &source, catalog);
-        let mut drafts: Vec<(Name, Draft)> = Vec::new();
-        for selected in self.selection.enabled() {
-            let triggered =
-                selected.rule.run(&model).into_iter().filter(|draft| draft.is_triggered);
-            drafts.extend(triggered.map(|draft| (Name::from(&*selected.rule.name), draft)));
+        let mut drafts = Vec::new();
+        for Selected { rule, .. } in self.selection.enabled() {
+            let triggered = rule.run(&model).into_iter().filter(|it| model.is_deleted(it.deletes));
+            drafts.extend(triggered.map(|draft| Drafted { rule: rule.id, draft }));
         }
-        collector
-            .gaps
-            .extend(verifier.map(|verify| verify(&model, &mut drafts)).unwrap_or_default());
+        if let Some(verify) = verifier {
+            collector.gaps.extend(verify(&model, &mut drafts));
+        }
         let mut triggered = Triggered::default();
-        for (rule, draft) in drafts {
-            if let Some(selected) = self.selection.get(&rule) {
+        for Drafted { rule, draft } in drafts {
+            if let Some(selected) = self.selection.get(rule.name()) {
                 triggered.insert((rule, model.name(draft.subject.instance)));
                 collector.add(self, scope, &model, selected, draft);
             }
@@ -146,16 +147,11 @@ impl Analysis<'_> {
         let drafts: Vec<_> = rules.map(|selected| (selected, selected.rule.run(&model))).collect();
         let triggered = triggered.recv().unwrap_or_default();
         for (selected, drafts) in drafts {
-            let is_new = |draft: &Draft| {
-                !triggered.contains(&(
-                    Name::from(&*selected.rule.name),
-                    model.name(draft.subject.instance),
-                ))
-            };
-            drafts
-                .into_iter()
-                .filter(is_new)
-                .for_each(|draft| collector.add(self, scope, &model, selected, draft));
+            for draft in drafts {
+                if !triggered.contains(&(selected.rule.id, model.name(draft.subject.instance))) {
+                    collector.add(self, scope, &model, selected, draft);
+                }
+            }
         }
         collector.gaps.extend(model.gaps.take().into_iter().chain(facts.take_gaps()));
     }

@@ -1,7 +1,9 @@
 //! Which rules run, and at what levels.
 
+use crate::finding::Draft;
 use crate::level::{Confidence, Severity};
-use crate::rules::{self, OnSource, Rule};
+use crate::model::Model;
+use crate::rules::{self, Level, Rule};
 use crate::settings::RuleName;
 
 use super::Project;
@@ -20,19 +22,30 @@ pub(crate) struct Selected {
     pub rule: Rule,
     is_on: bool,
     is_named: bool,
-    level: Option<Severity>,
+    pub(super) level: Option<Severity>,
     plan_level: Option<Severity>,
 }
 
 impl Selected {
     /// Whether it reports hazards that no plan runs into yet.
     pub fn runs_on_source(&self) -> bool {
-        self.rule.on_source == OnSource::Reports
-            || (self.rule.on_source == OnSource::OptIn && self.is_named)
+        match self.rule.latent {
+            Level::On(_) => true,
+            Level::OptIn(_) => self.is_named,
+            Level::Off => false,
+        }
     }
 
-    pub fn severity(&self, own: Severity, is_triggered: bool) -> Severity {
-        if is_triggered { self.plan_level } else { self.level }.unwrap_or(own)
+    pub(super) fn severity(&self, draft: &Draft, model: &Model) -> Severity {
+        let (own, configured) = if model.is_deleted(draft.deletes) {
+            (self.rule.planned, self.plan_level)
+        } else {
+            (self.rule.severity(), self.level)
+        };
+        let own = own.min(draft.ceiling);
+        // What AWS has ruled out stays lowered, whatever the settings say of the rule.
+        let is_ruled_out = draft.live.as_ref().is_some_and(|live| !live.confirmed);
+        if is_ruled_out { own } else { configured.unwrap_or(own) }
     }
 }
 
@@ -60,7 +73,7 @@ impl Selection {
         };
         let select = |rule: Rule| {
             let has =
-                |names: &[String]| names.iter().any(|name| *name == rule.name || name == "all");
+                |names: &[String]| names.iter().any(|name| name == rule.id.name() || name == "all");
             let (mut is_on, mut is_named) = (true, false);
             for layer in [&stored, flags] {
                 if let Some(names) = &layer.select {
@@ -72,7 +85,7 @@ impl Selection {
                 is_on &= !has(&layer.ignore);
             }
             let [level, plan_level] = [&settings.levels, &settings.plan_levels]
-                .map(|levels| levels.get(&*rule.name).or(levels.get("all")).copied());
+                .map(|levels| levels.get(rule.id.name()).or(levels.get("all")).copied());
             Selected { rule, is_on, is_named, level, plan_level }
         };
         let min_confidence =
@@ -85,7 +98,7 @@ impl Selection {
     }
 
     pub fn get(&self, name: &str) -> Option<&Selected> {
-        self.enabled().find(|it| it.rule.name == name)
+        self.enabled().find(|it| it.rule.id.name() == name)
     }
 
     /// Every rule, whether or not it is on.
@@ -99,7 +112,7 @@ pub(crate) fn unknown_rule<'r>(
     rules: impl IntoIterator<Item = &'r Rule>,
     name: &str,
 ) -> Option<String> {
-    let names: Vec<&str> = rules.into_iter().map(|rule| &*rule.name).collect();
+    let names: Vec<&str> = rules.into_iter().map(|rule| rule.id.name()).collect();
     (!names.contains(&name)).then(|| {
         match similar::get_close_matches(name, &names, 1, 0.7).first() {
             Some(close) => format!("there is no rule `{name}`; did you mean `{close}`?"),

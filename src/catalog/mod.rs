@@ -2,9 +2,13 @@
 //! attribute paths are named here and nowhere else.
 
 mod bundled;
+mod merge;
+mod names;
 mod schema;
+mod validate;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -13,6 +17,7 @@ use rustc_hash::FxHashMap;
 #[cfg(feature = "live")]
 pub(crate) use bundled::INTERFACE_OWNERS;
 pub(crate) use bundled::{BundledOutlines, ManagedPolicies};
+pub(crate) use names::{Field, LinkName, RuleId, TraitName};
 pub(crate) use schema::*;
 
 use crate::source::{Name, SourceFile};
@@ -25,9 +30,9 @@ const VERSION: u32 = 1;
 pub(crate) struct Catalog {
     types: FxHashMap<Name, Arc<Type>>,
     lookups: FxHashMap<Name, Arc<Lookup>>,
-    kinds: std::collections::BTreeMap<Name, Arc<Kind>>,
-    pub advice: Vec<Advice>,
-    pub rules: Vec<(Name, CustomRule)>,
+    kinds: BTreeMap<Name, Arc<Kind>>,
+    pub version_notes: Vec<VersionNote>,
+    pub rules: Vec<(RuleId, CustomRule)>,
 }
 
 impl Catalog {
@@ -37,7 +42,17 @@ impl Catalog {
         CATALOG.get_or_init(|| {
             let mut catalog = Catalog::default();
             for (name, text) in bundled::catalog_files() {
-                catalog.add(bundled::read::<File>(name, text), |name| name);
+                let file: File = bundled::read(name, text);
+                for (name, entry) in file.types {
+                    catalog.add_type(name, Type { is_bundled: true, ..entry });
+                }
+                for (name, kind) in file.kinds {
+                    catalog.add_kind(name, kind);
+                }
+                for (name, lookup) in file.lookups {
+                    catalog.add_lookup(name, lookup);
+                }
+                catalog.version_notes.extend(file.advice);
             }
             catalog
         })
@@ -47,79 +62,93 @@ impl Catalog {
     pub fn extended(files: &[Arc<SourceFile>]) -> Result<(Catalog, Vec<Outline>), String> {
         let mut catalog = Catalog::builtin().clone();
         let mut outlines = Vec::new();
-        let mut uses = Vec::new();
+        let mut read = Vec::new();
         for file in files {
-            let mut parsed: UserFile = parse_toml(file)?;
-            if *parsed.version.get_ref() != VERSION {
-                let message = format!(
-                    "this is catalog version {}, and this tfsnag reads version {VERSION}",
-                    parsed.version.get_ref()
-                );
-                return Err(at_line(file, parsed.version.span().start, &message));
-            }
-            if let Some(name) =
-                parsed.rules.keys().find(|name| !is_custom_rule_name(name.get_ref()))
-            {
-                return Err(at_line(
-                    file,
-                    name.span().start,
-                    "name your rule PREFIX/NAME, in lower case, such as acme/bucket-not-empty",
-                ));
-            }
+            let parsed: UserFile = parse_toml(file)?;
+            catalog.add_user_file(file, &parsed)?;
             let dir = file.path.parent().unwrap_or(Path::new(""));
-            outlines.extend(
-                parsed
-                    .outlines
-                    .drain(..)
-                    .map(|outline| Outline { path: dir.join(&outline.path), ..outline }),
-            );
-            uses.extend(
-                parsed.types.iter().map(|(name, entry)| (file, name.span().start, entry.clone())),
-            );
-            catalog.add(parsed, toml::Spanned::into_inner);
+            for outline in &parsed.outlines {
+                outlines.push(Outline { path: dir.join(&outline.path), ..outline.clone() });
+            }
+            read.push((file, parsed));
         }
-        for (file, offset, entry) in uses {
-            catalog.validate(&entry).map_err(|message| at_line(file, offset, &message))?;
+        // One file may use what a later one declares.
+        for (file, parsed) in &read {
+            catalog.validate_user_file(file, parsed)?;
         }
         Ok((catalog, outlines))
     }
 
-    /// An entry for a type that is already known adds to it.
-    fn add<V, N>(&mut self, file: File<V, N>, plain: fn(N) -> Name) {
-        for (name, entry) in file.types {
-            let names: Vec<Name> = entry.aliases.iter().cloned().chain([plain(name)]).collect();
-            let entry = Arc::new(entry);
-            for name in names {
-                self.types
-                    .entry(name)
-                    .and_modify(|known| Arc::make_mut(known).absorb(&entry))
-                    .or_insert_with(|| Arc::clone(&entry));
-            }
+    fn add_user_file(&mut self, file: &SourceFile, parsed: &UserFile) -> Result<(), String> {
+        let version = *parsed.version.get_ref();
+        if version != VERSION {
+            let message = format!(
+                "this is catalog version {version}, and this tfsnag reads version {VERSION}"
+            );
+            return Err(at_line(file, parsed.version.span().start, &message));
         }
-        self.lookups
-            .extend(file.lookups.into_iter().map(|(name, lookup)| (name, Arc::new(lookup))));
-        self.kinds.extend(file.kinds.into_iter().map(|(name, kind)| (name, Arc::new(kind))));
-        self.advice.extend(file.advice);
-        self.rules.extend(file.rules.into_iter().map(|(name, rule)| (plain(name), rule)));
+        for (name, rule) in &parsed.rules {
+            if !is_custom_rule_name(name.get_ref()) {
+                let message =
+                    "name your rule PREFIX/NAME, in lower case, such as acme/bucket-not-empty";
+                return Err(at_line(file, name.span().start, message));
+            }
+            let id = RuleId::from_name(name.get_ref());
+            self.rules.retain(|(known, _)| *known != id);
+            self.rules.push((id, rule.clone()));
+        }
+        for (name, entry) in &parsed.types {
+            self.add_type(name.get_ref().clone(), entry.clone());
+        }
+        for (name, kind) in &parsed.kinds {
+            self.add_kind(name.get_ref().clone(), kind.clone());
+        }
+        for (name, lookup) in &parsed.lookups {
+            self.add_lookup(name.get_ref().clone(), lookup.clone());
+        }
+        self.version_notes.extend(parsed.advice.iter().map(|note| note.get_ref().clone()));
+        Ok(())
     }
 
-    /// Catches the misspellings that would make an entry do nothing.
-    pub fn validate(&self, entry: &Type) -> Result<(), String> {
-        let mut kinds = entry
-            .kind
-            .iter()
-            .chain(entry.holds.iter().map(|it| &it.kind))
-            .chain(entry.links.iter().map(|it| &it.kind));
-        if let Some(kind) = kinds.find(|kind| !self.kinds.contains_key(*kind)) {
-            return Err(format!("there is no kind `{kind}`; declare it under [kinds]"));
+    fn validate_user_file(&self, file: &SourceFile, parsed: &UserFile) -> Result<(), String> {
+        let at = |span: Range<usize>| move |message: String| at_line(file, span.start, &message);
+        for (name, entry) in &parsed.types {
+            self.validate_type(entry).map_err(at(name.span()))?;
         }
-        let mut names =
-            entry.traits.iter().map(|it| &it.name).chain(entry.links.iter().map(|it| &it.name));
-        match names
-            .find(|name| name.contains('/') && !self.rules.iter().any(|(rule, _)| rule == *name))
-        {
-            Some(name) => Err(format!("there is no rule `{name}`; declare it under [rules]")),
-            None => Ok(()),
+        for (name, kind) in &parsed.kinds {
+            self.validate_kind(kind).map_err(at(name.span()))?;
+        }
+        for (name, lookup) in &parsed.lookups {
+            self.validate_lookup(lookup).map_err(at(name.span()))?;
+        }
+        for note in &parsed.advice {
+            self.validate_note(note.get_ref()).map_err(at(note.span()))?;
+        }
+        Ok(())
+    }
+
+    /// An entry for a type that is already known adds to it, under each of its names.
+    fn add_type(&mut self, name: Name, entry: Type) {
+        let known_aliases = self.get(&name).into_iter().flat_map(|known| &known.aliases);
+        let mut names: BTreeSet<Name> = known_aliases.chain(&entry.aliases).cloned().collect();
+        names.insert(name);
+        let entry = Arc::new(entry);
+        for name in names {
+            match self.types.get_mut(&name) {
+                Some(known) => Arc::make_mut(known).absorb(Type::clone(&entry)),
+                None => _ = self.types.insert(name, Arc::clone(&entry)),
+            }
+        }
+    }
+
+    fn add_kind(&mut self, name: Name, kind: Kind) {
+        Arc::make_mut(self.kinds.entry(name).or_default()).absorb(kind);
+    }
+
+    fn add_lookup(&mut self, name: Name, lookup: Lookup) {
+        match self.lookups.get_mut(&name) {
+            Some(known) => Arc::make_mut(known).absorb(lookup),
+            None => _ = self.lookups.insert(name, Arc::new(lookup)),
         }
     }
 
@@ -143,6 +172,11 @@ impl Catalog {
 
     pub fn kinds(&self) -> impl Iterator<Item = (&str, &Kind)> {
         self.kinds.iter().map(|(name, kind)| (name.as_str(), &**kind))
+    }
+
+    pub fn types_of_kind<'c>(&'c self, kind: &'c str) -> impl Iterator<Item = &'c str> {
+        let types = self.types.iter().filter(move |(_, entry)| entry.kind.as_deref() == Some(kind));
+        types.map(|(name, _)| name.as_str())
     }
 
     /// Whether an attribute stands for the resource itself.

@@ -1,30 +1,33 @@
 //! The format of a catalog file. `docs/extending.md` describes it for users.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::{Field, LinkName, RuleId, TraitName};
 use crate::level::Severity;
 use crate::source::Name;
 use crate::version::Versions;
 
-/// In a user's file the version and the names keep their places, for errors.
-pub(crate) type UserFile = File<Spanned<u32>, Spanned<Name>>;
+/// In a user's file the version, the names and the notes keep their places, for errors.
+pub(crate) type UserFile = File<Spanned<u32>, Spanned<Name>, Spanned<VersionNote>>;
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, bound = "V: Deserialize<'de>, N: Ord + Deserialize<'de>")]
-pub(crate) struct File<V = u32, N = Name> {
+#[serde(deny_unknown_fields)]
+#[serde(bound = "V: Deserialize<'de>, N: Ord + Deserialize<'de>, A: Deserialize<'de>")]
+pub(crate) struct File<V = u32, N = Name, A = VersionNote> {
     pub version: V,
     #[serde(default)]
-    pub kinds: BTreeMap<Name, Kind>,
+    pub kinds: BTreeMap<N, Kind>,
     #[serde(default)]
     pub types: BTreeMap<N, Type>,
     #[serde(default)]
-    pub lookups: BTreeMap<Name, Lookup>,
+    pub lookups: BTreeMap<N, Lookup>,
     #[serde(default)]
-    pub advice: Vec<Advice>,
+    pub advice: Vec<A>,
     #[serde(default)]
     pub outlines: Vec<Outline>,
     #[serde(default)]
@@ -32,31 +35,53 @@ pub(crate) struct File<V = u32, N = Name> {
 }
 
 /// A class of things that others refer to, such as subnets. Several types may be of one kind.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct Kind {
-    pub noun: String,
-    /// A name identifies one, as an id does.
-    pub named: bool,
-    /// Names are unique in an account, not in a region.
-    pub global: bool,
-    /// Part of the network, so that holding one unseen is a hidden network dependency.
-    pub network: bool,
+    pub(super) noun: Option<String>,
+    pub(super) named: Option<bool>,
+    pub(super) global: Option<bool>,
+    pub(super) network: Option<bool>,
     /// The rule that reports one that is deleted while it is held.
-    pub rule: Option<Name>,
+    pub rule: Option<RuleId>,
     /// How the delete then ends.
-    pub refusal: String,
+    pub refusal: Option<String>,
     /// What the old and the new one cannot share, if both are to exist at once.
     pub unique: Option<String>,
+    /// Why an old and a new one cannot exist at once, whatever their names.
+    pub exclusive: Option<String>,
+}
+
+impl Kind {
+    pub fn noun(&self) -> &str {
+        self.noun.as_deref().unwrap_or("resource")
+    }
+
+    /// A name identifies one, as an id does.
+    pub fn is_named(&self) -> bool {
+        self.named == Some(true)
+    }
+
+    /// Names are unique in an account, not in a region.
+    pub fn is_global(&self) -> bool {
+        self.global == Some(true)
+    }
+
+    /// Part of the network, so that holding one unseen is a hidden network dependency.
+    pub fn is_network(&self) -> bool {
+        self.network == Some(true)
+    }
 }
 
 /// What is known of one resource type.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct Type {
-    noun: Option<String>,
+    pub(super) noun: Option<String>,
     #[serde(rename = "source")]
-    _source: String,
+    pub(super) _source: String,
+    #[serde(skip)]
+    pub(super) is_bundled: bool,
     pub aliases: Vec<Name>,
     pub kind: Option<Name>,
     /// The arguments that name it.
@@ -66,16 +91,20 @@ pub(crate) struct Type {
     /// Attributes that repeat an argument.
     pub passes: BTreeMap<Name, Name>,
     /// The paths that rules ask for by what they mean, such as `zone`.
-    pub paths: BTreeMap<Name, Name>,
-    pub holder: Holder,
+    pub paths: BTreeMap<Field, Name>,
+    /// The most characters that its `prefix` takes, where that is few.
+    pub longest_prefix: Option<usize>,
+    /// Deleting or replacing one loses data that Terraform cannot make again.
+    pub(super) keeps_data: Option<bool>,
+    pub(super) holder: Option<Holder>,
     pub holds: Vec<Hold>,
     /// What must be true for it to be in one subnet among the several it is given.
     pub assumes: Option<String>,
     /// What happens to its interfaces when it is taken out of a subnet.
     pub release: Option<String>,
-    pub links: Vec<Link>,
+    pub links: Vec<LinkEntry>,
     pub cleanups: Vec<Cleanup>,
-    pub grants: Vec<Grant>,
+    pub grants: Vec<GrantEntry>,
     pub traits: Vec<Trait>,
 }
 
@@ -121,8 +150,8 @@ pub(crate) struct Hold {
 /// Any other reference that a rule follows.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Link {
-    pub name: Name,
+pub(crate) struct LinkEntry {
+    pub name: LinkName,
     pub kind: Name,
     pub path: Name,
     /// What the target is to the resource, for messages.
@@ -145,7 +174,7 @@ pub(crate) struct Cleanup {
     #[serde(default)]
     pub unless: Vec<Condition>,
     /// A trait which, on any resource here, shows that the work is done with another role.
-    pub moot_with: Option<Name>,
+    pub moot_with: Option<TraitName>,
     /// What has to be true for it to block anything, where no report shows that it is.
     pub doubt: Option<String>,
     /// What happens when the permission goes first.
@@ -160,6 +189,8 @@ pub(crate) enum Tier {
     A,
     /// The mechanism is established, and the evidence thinner, or ordering cannot close the race.
     B,
+    /// The service has a fallback that works.
+    C,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -177,7 +208,7 @@ pub(crate) enum RoleSource {
 /// A way in which a resource gives a role permissions.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-pub(crate) struct Grant {
+pub(crate) struct GrantEntry {
     /// Absent where the resource is the role.
     pub role: Option<Name>,
     pub policy_arn: Option<Name>,
@@ -191,7 +222,7 @@ pub(crate) struct Grant {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Trait {
-    pub name: Name,
+    pub name: TraitName,
     /// All must hold, for some value of the unknown inputs.
     #[serde(default)]
     pub when: Vec<Condition>,
@@ -201,8 +232,28 @@ pub(crate) struct Trait {
     pub provider: Option<Versions>,
     #[serde(default)]
     pub text: String,
+    /// What to do about it, where that is no change to its arguments.
     #[serde(default)]
     pub help: String,
+    /// The changes to its arguments that take the trait away, best first.
+    #[serde(default)]
+    pub cures: Vec<Cure>,
+}
+
+/// A change to a resource's own arguments. A delete sees it only once it is applied.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Cure {
+    /// One sentence, in the imperative.
+    pub title: String,
+    /// HCL for inside the block. `%NAME%` is the block's name, and `%KEY%` a suffix that tells
+    /// its instances apart.
+    pub set: String,
+    /// HCL for a new block beside it.
+    pub beside: Option<String>,
+    /// The delete that it allows loses nothing, although the type keeps data.
+    #[serde(default)]
+    pub saves_data: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -253,12 +304,12 @@ impl TryFrom<RawCondition> for Condition {
 }
 
 /// A data source that finds things of one kind.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Lookup {
     pub kind: Name,
     #[serde(rename = "source")]
-    _source: String,
+    pub(super) _source: String,
     /// The attributes that identify what it found.
     pub results: Vec<Name>,
     /// Its arguments, and the attribute of the target that each must equal.
@@ -275,8 +326,8 @@ pub(crate) struct Lookup {
 /// A sentence added to a rule's help for some versions of the AWS provider.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Advice {
-    pub rules: Vec<Name>,
+pub(crate) struct VersionNote {
+    pub rules: Vec<RuleId>,
     /// Only where one of these types is involved.
     #[serde(default)]
     pub types: Vec<Name>,
@@ -294,6 +345,9 @@ pub(crate) struct Outline {
     /// Absent for an outline that is true of every version.
     pub versions: Option<Versions>,
     pub path: PathBuf,
+    /// For a rule that finds a hazard inside the module, the first version without it.
+    #[serde(default)]
+    pub cured: BTreeMap<RuleId, String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -306,7 +360,7 @@ pub(crate) struct CustomRule {
     pub help: String,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Shape {
     MustOutlive,
@@ -314,20 +368,43 @@ pub(crate) enum Shape {
     StoredFlag,
 }
 
+impl fmt::Display for Shape {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::MustOutlive => "must-outlive",
+            Self::InUse => "in-use",
+            Self::StoredFlag => "stored-flag",
+        })
+    }
+}
+
 impl Type {
     pub fn noun(&self) -> &str {
         self.noun.as_deref().unwrap_or("resource")
     }
 
-    pub fn path(&self, meaning: &str) -> Option<&str> {
-        self.paths.get(meaning).map(Name::as_str)
+    pub fn holder(&self) -> Holder {
+        self.holder.unwrap_or_default()
     }
 
-    pub fn has_trait(&self, name: &str) -> bool {
+    pub fn keeps_data(&self) -> bool {
+        self.keeps_data == Some(true)
+    }
+
+    /// A type of the user's that does not say is given the benefit of the doubt.
+    pub fn may_keep_data(&self) -> bool {
+        self.keeps_data.unwrap_or(!self.is_bundled)
+    }
+
+    pub fn path(&self, field: Field) -> Option<&str> {
+        self.paths.get(&field).map(Name::as_str)
+    }
+
+    pub fn has_trait(&self, name: TraitName) -> bool {
         self.traits.iter().any(|it| it.name == name)
     }
 
-    pub fn has_link(&self, name: &str) -> bool {
+    pub fn has_link(&self, name: LinkName) -> bool {
         self.links.iter().any(|it| it.name == name)
     }
 
@@ -353,19 +430,5 @@ impl Type {
             .chain(conditions.map(|it| &it.path))
             .chain(roles)
             .map(Name::as_str)
-    }
-
-    pub(super) fn absorb(&mut self, other: &Type) {
-        let other = other.clone();
-        self.kind = self.kind.take().or(other.kind);
-        self.names.extend(other.names);
-        self.ids.extend(other.ids);
-        self.passes.extend(other.passes);
-        self.paths.extend(other.paths);
-        self.holds.extend(other.holds);
-        self.links.extend(other.links);
-        self.cleanups.extend(other.cleanups);
-        self.grants.extend(other.grants);
-        self.traits.extend(other.traits);
     }
 }

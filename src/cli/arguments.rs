@@ -110,6 +110,9 @@ pub(super) struct Check {
     /// List everything that could not be seen
     #[arg(long, help_heading = "Output")]
     pub show_gaps: bool,
+    /// List every note, where the text report would count them
+    #[arg(long, help_heading = "Output")]
+    pub show_notes: bool,
 
     /// Verify a plan or a state against AWS, with read-only calls
     #[arg(long, conflicts_with_all = ["fix", "unsafe_fixes", "diff", "touched"], help_heading = "AWS")]

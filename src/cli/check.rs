@@ -99,6 +99,7 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         color: false,
         fail_on,
         all_gaps: is_strict || arguments.show_gaps,
+        open_notes: &open_notes(arguments),
     };
     emit(terminal, arguments, view, patch.as_deref())?;
     Ok(if report.is_incomplete() {
@@ -120,6 +121,15 @@ fn choice(arguments: &Check) -> Choice {
         ignore: trim(&arguments.ignore),
         min_confidence: arguments.min_confidence,
     }
+}
+
+/// Whoever names a rule on the command line wants to see its notes.
+fn open_notes(arguments: &Check) -> Vec<String> {
+    if arguments.show_notes {
+        return vec!["all".to_owned()];
+    }
+    let Choice { select, extend_select, .. } = choice(arguments);
+    select.into_iter().flatten().chain(extend_select).collect()
 }
 
 fn read_baseline(path: &Path) -> Result<Baseline, String> {

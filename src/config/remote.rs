@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::Item;
 use crate::catalog::Outline;
 use crate::files::Files;
+use crate::syntax::Expr;
 use crate::version::Versions;
 
 /// A source address with the differences of spelling taken out.
@@ -68,6 +70,15 @@ impl RemoteSource {
                     .iter()
                     .any(|source| RemoteSource::parse(source).package == self.package)
         })
+    }
+}
+
+impl Item {
+    /// The outline that covers a module call, whether or not the module is downloaded.
+    pub fn outline<'a>(&self, outlines: &'a [Outline]) -> Option<&'a Outline> {
+        let version = self.declaration.expr("version").and_then(Expr::as_str);
+        let version = version.or_else(|| self.commented_version());
+        RemoteSource::parse(self.source()?).outline(version, outlines)
     }
 }
 

@@ -9,9 +9,8 @@ use std::path::PathBuf;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Report;
-use crate::finding::Finding;
+use crate::finding::{Edit, Finding, Remedy};
 use crate::gap::GapKind;
-use crate::model::{Edit, Remedy};
 use crate::source::{Location, Span};
 
 /// Text to put in the place of a span.

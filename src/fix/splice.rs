@@ -1,7 +1,7 @@
 //! Edits one block as text. Printing a parsed file would not reproduce it.
 
 use super::{Splice, align};
-use crate::model::{Edit, Remedy};
+use crate::finding::{Edit, Remedy};
 use crate::source::Span;
 use crate::syntax::{self, Attribute, Block, Expr};
 

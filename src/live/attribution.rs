@@ -4,16 +4,17 @@ use rustc_hash::FxHashMap;
 
 use super::owners::Leaves;
 use super::{Answer, Blocker, Target, TargetKind};
-use crate::catalog::Holder;
+use crate::catalog::{Field, Holder, LinkName};
 use crate::model::{Holding, InstanceId, Model, Value, kind};
 
 /// A stored object as something to ask about. An attachment stands for its gateway.
 pub(crate) fn target_of(model: &Model, instance: InstanceId) -> Option<Target> {
     let entry = model.entry(instance);
     let target =
-        Target::new(model.value(instance, entry.path("gateway").unwrap_or("id")).as_str()?)?;
+        Target::new(model.value(instance, entry.path(Field::Gateway).unwrap_or("id")).as_str()?)?;
     // An attachment has no ARN of its own.
-    let vpc = || Some(model.place(model.linked_here(instance, "attaches").first()?.0));
+    let vpc =
+        || Some(model.place(model.linked_here(instance, LinkName::Attaches).first()?.instance));
     let place = Some(model.place(instance))
         .filter(|place| place.account.is_some())
         .or_else(vpc)
@@ -30,12 +31,12 @@ pub(crate) fn target_of(model: &Model, instance: InstanceId) -> Option<Target> {
 pub(crate) fn doomed_targets(model: &Model) -> Vec<Target> {
     let kinds = [kind::SUBNET, kind::SECURITY_GROUP, kind::GATEWAY, kind::VPC];
     let candidates = model.instances(|entry| {
-        entry.path("gateway").is_some()
+        entry.path(Field::Gateway).is_some()
             || entry.kind.as_deref().is_some_and(|kind| kinds.contains(&kind))
     });
     let mut targets: Vec<Target> = candidates
         .into_iter()
-        .filter(|&it| model.is_doomed(it))
+        .filter(|&it| model.is_deleted(it))
         .filter_map(|it| target_of(model, it))
         .collect();
     targets.sort();
@@ -125,7 +126,7 @@ impl Index {
             // Some types, such as an association, take the id of the thing that they change.
             for id in texts(model.value(instance, "id"))
                 .into_iter()
-                .chain(texts(model.meaning(instance, "interfaces")))
+                .chain(texts(model.field(instance, Field::Interfaces)))
             {
                 let known = index.ids.entry(id).or_default();
                 known.insert(if entry.kind.is_some() { 0 } else { known.len() }, instance);
@@ -165,7 +166,7 @@ impl Index {
             };
             let rules = holdings
                 .iter()
-                .filter(|it| model.entry(it.holder).holder == Holder::Rule)
+                .filter(|it| model.entry(it.holder).holder() == Holder::Rule)
                 .filter(is_in_group)
                 .map(|it| it.holder)
                 .collect::<Vec<_>>();

@@ -21,6 +21,7 @@ pub(crate) use verify::verify;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::RuleId;
 use crate::model::{InstanceId, Model, kind};
 use crate::source::Location;
 
@@ -63,13 +64,13 @@ impl TargetKind {
     }
 
     /// The rule that reports a holder of it.
-    fn rule(self) -> Option<&'static str> {
+    fn rule(self) -> Option<RuleId> {
         match self {
             Self::Interface => None,
-            Self::Subnet => Some("subnet-in-use"),
-            Self::Group => Some("security-group-in-use"),
-            Self::Gateway => Some("missing-gateway-dependency"),
-            Self::Vpc => Some("vpc-in-use"),
+            Self::Subnet => Some(RuleId::SubnetInUse),
+            Self::Group => Some(RuleId::SecurityGroupInUse),
+            Self::Gateway => Some(RuleId::MissingGatewayDependency),
+            Self::Vpc => Some(RuleId::VpcInUse),
         }
     }
 }
@@ -121,7 +122,7 @@ pub(crate) struct Blocker {
     pub reason: String,
     pub commands: Vec<String>,
     /// The rule that would have prevented it.
-    pub rule: Option<&'static str>,
+    pub rule: Option<RuleId>,
     pub address: Option<String>,
     pub location: Option<Location>,
     /// The stored objects that it belongs to: one, or all that it cannot be told apart from.
@@ -161,6 +162,6 @@ impl Blocker {
     /// Whether the plan deletes what it belongs to, and that takes it along.
     pub fn goes_with_its_owner(&self, model: &Model) -> bool {
         self.row.leaves != owners::Leaves::Never
-            && self.instances.iter().any(|&owner| model.is_doomed(owner))
+            && self.instances.iter().any(|&owner| model.is_deleted(owner))
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::inventory::Thing;
 use super::{Blocker, TargetKind, Verdict};
-use crate::catalog::INTERFACE_OWNERS;
+use crate::catalog::{INTERFACE_OWNERS, RuleId};
 use crate::version::Versions;
 use crate::words::printable;
 
@@ -38,7 +38,7 @@ pub(super) struct Row {
     commands: Vec<String>,
     #[serde(default)]
     when: Vec<Special>,
-    rule: Option<String>,
+    rule: Option<RuleId>,
 }
 
 /// What to do instead, for one kind of target.
@@ -221,7 +221,7 @@ pub(super) fn blocker(thing: &Thing, target: TargetKind, caller: &str) -> Blocke
         verdict: row.verdict,
         reason: step.reason,
         commands: step.commands,
-        rule: row.rule.as_deref().or(target.rule()),
+        rule: row.rule.or(target.rule()),
         address: None,
         location: None,
         instances: Vec::new(),

@@ -8,9 +8,9 @@ use similar::{DiffTag, TextDiff};
 use super::checked::Checked;
 use super::diagnostics;
 use super::session::Session;
+use crate::catalog::RuleId;
 use crate::finding::Finding;
 use crate::fix::{self, Fix, Texts};
-use crate::rules::UNUSED_SUPPRESSION;
 use crate::source::{Location, SourceFile, Span};
 use crate::syntax::{self, Dialect};
 
@@ -136,7 +136,7 @@ fn cure(
 
 fn suppress(session: &Session, finding: &Finding) -> Option<Edits> {
     let Location { file, span } =
-        finding.location.as_ref().filter(|_| finding.rule != UNUSED_SUPPRESSION)?;
+        finding.location.as_ref().filter(|_| finding.rule != RuleId::UnusedSuppression)?;
     // JSON has no comments, and so no blocks when read this way.
     let body = syntax::parse(&file.text, Dialect::Native).body;
     let start = body.blocks.iter().find(|block| block.span.contains(*span))?.span.start as usize;

@@ -10,7 +10,8 @@ use super::documents::Documents;
 use crate::finding::Finding;
 use crate::level::Severity;
 use crate::rules::Rule;
-use crate::words::printable;
+use crate::wording;
+use crate::words::{printable, printable_lines};
 
 #[derive(Default)]
 pub(super) struct Publisher {
@@ -45,7 +46,7 @@ impl Publisher {
             for (finding, location) in
                 report.findings.iter().filter_map(|it| Some((it, it.location.as_ref()?)))
             {
-                let href = selection.get(&finding.rule).and_then(|it| self.page(&it.rule));
+                let href = selection.get(finding.rule.name()).and_then(|it| self.page(&it.rule));
                 let diagnostic = of_finding(documents, finding).map(|it| Diagnostic {
                     code_description: href.map(|href| lsp::CodeDescription { href }),
                     ..it
@@ -105,7 +106,8 @@ impl Publisher {
     fn page(&mut self, rule: &Rule) -> Option<Uri> {
         self.pages =
             self.pages.take().or_else(|| tempfile::TempDir::with_prefix("tfsnag-rules-").ok());
-        let path = self.pages.as_ref()?.path().join(format!("{}.md", rule.name.replace('/', ".")));
+        let path =
+            self.pages.as_ref()?.path().join(format!("{}.md", rule.id.name().replace('/', ".")));
         if !path.exists() {
             crate::workspace::write(&path, rule.page.as_bytes()).ok()?;
         }
@@ -119,7 +121,7 @@ fn plain(range: lsp::Range, severity: DiagnosticSeverity, code: &str, message: &
         severity: Some(severity),
         code: Some(lsp::Code::String(code.to_owned())),
         source: Some(env!("CARGO_PKG_NAME").to_owned()),
-        message: lsp::Message::String(printable(message)),
+        message: lsp::Message::String(printable_lines(message)),
         ..Diagnostic::default()
     }
 }
@@ -144,8 +146,8 @@ pub(super) fn of_finding(documents: &Documents, finding: &Finding) -> Option<Dia
     let diagnostic = plain(
         documents.range(finding.location.as_ref()?),
         severity,
-        &finding.rule,
-        &format!("{}. {}", finding.message, finding.help),
+        finding.rule.name(),
+        &wording::message_and_help(finding),
     );
     Some(Diagnostic { related_information: Some(related.collect()), ..diagnostic })
 }

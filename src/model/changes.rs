@@ -1,78 +1,108 @@
-//! What a plan does to an instance, and why.
+//! What is about to happen to the instances. Without [`Changes`], every delete is hypothetical.
 
-use super::{Action, Basis, InstanceId, Model};
-use crate::plan::{Object, Step};
+use super::{Action, Assumption, Evidence, InstanceId, Model, Step, Truth, Value};
+use crate::source::Name;
+
+/// The one seam between the model and whatever says what changes.
+pub(crate) trait Changes {
+    /// `None` for what is not a managed object, such as a data source.
+    fn change(&self, of: InstanceId) -> Option<&Change>;
+    /// The value at a dotted path once the change is applied. `Facts::value` is the one before.
+    fn after(&self, of: InstanceId, path: &str) -> Value;
+    /// Whether `earlier` is sure to finish before `later` starts.
+    fn precedes(&self, earlier: Step, later: Step) -> bool;
+    /// Whether an object of this type is created, anew or as a replacement.
+    fn creates(&self, type_name: &str) -> bool;
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Change {
+    pub action: Action,
+    pub reason: Reason,
+    /// The arguments that force a replacement.
+    pub forced_by: Vec<Name>,
+    /// Whether `create_before_destroy` applies to its delete. A plain delete in a plan hides that.
+    pub creates_first: Truth,
+    pub is_moved: bool,
+    /// What the action rests on, where it is predicted and not planned.
+    pub evidence: Evidence,
+}
+
+/// Why an object is deleted or replaced, besides `forced_by`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Unstated,
+    /// It was left by an earlier replacement.
+    Deposed,
+    Tainted,
+    /// By `-replace`.
+    Requested,
+    /// By `replace_triggered_by`.
+    Triggered,
+    BlockGone,
+    CountShrinks,
+    KeyGone,
+}
 
 impl Model<'_> {
-    /// What the plan does to it. `None` where its delete is only hypothetical.
-    pub fn change(&self, instance: InstanceId) -> Option<&Object<'_>> {
-        Some(&self.facts.stored()?.plan.objects[instance.0])
+    /// Whether the deletes are about to happen, rather than hypothetical.
+    pub fn has_changes(&self) -> bool {
+        self.facts.changes().is_some()
     }
 
-    /// Whether it is deleted: by the plan, or some day.
-    pub fn goes(&self, instance: InstanceId) -> bool {
-        self.change(instance).is_none_or(|change| change.action.deletes())
+    /// What happens to it. `None` where its delete is only hypothetical.
+    pub fn change(&self, instance: InstanceId) -> Option<&Change> {
+        self.facts.changes()?.change(instance)
+    }
+
+    pub fn action(&self, instance: InstanceId) -> Option<Action> {
+        self.change(instance).map(|change| change.action)
+    }
+
+    /// Whether it is deleted: by the change, or some day.
+    pub fn may_be_deleted(&self, instance: InstanceId) -> bool {
+        self.action(instance).is_none_or(Action::deletes)
     }
 
     /// Whether its delete is about to happen.
-    pub fn is_doomed(&self, instance: InstanceId) -> bool {
-        self.change(instance).is_some_and(|change| change.action.deletes())
+    pub fn is_deleted(&self, instance: InstanceId) -> bool {
+        self.action(instance).is_some_and(Action::deletes)
     }
 
-    /// Whether the plan leaves the value at a path as it is.
-    pub fn keeps(&self, instance: InstanceId, path: &str) -> bool {
-        self.facts.stored().is_none_or(|stored| {
-            stored.planned_value(instance, path).same(&self.value(instance, path))
-        })
+    /// Whether its replacement is about to happen.
+    pub fn is_replaced(&self, instance: InstanceId) -> bool {
+        self.action(instance).is_some_and(Action::replaces)
     }
 
-    /// On what basis a value that names something of a kind stays as it is. One that is not known
-    /// yet, as from a deferred lookup, is taken to stay unless the plan makes a new such thing.
-    pub fn likely_keeps(&self, instance: InstanceId, path: &str, kind: &str) -> Option<Basis> {
-        let Some(stored) = self.facts.stored().filter(|_| !self.keeps(instance, path)) else {
-            return Some(Basis::default());
-        };
-        let is_of_kind = |it: &&Object| {
-            self.catalog
-                .get(&it.address.resource.type_name)
-                .is_some_and(|entry| entry.kind.as_deref() == Some(kind))
-        };
-        let has_new = || {
-            stored
-                .plan
-                .objects
-                .iter()
-                .filter(|it| it.action.writes() && it.action != Action::Update)
-                .any(|it| is_of_kind(&it))
-        };
-        (!stored.planned_value(instance, path).is_known() && !has_new())
-            .then(|| Basis::default().assuming(format!("{path} comes out the same")))
-    }
-
-    /// Why the plan deletes it, to follow "It is".
-    pub fn why_deleted(&self, instance: InstanceId) -> String {
-        let Some(change) = self.change(instance) else { return String::new() };
-        let forced: Vec<String> = change.forced_by.iter().map(|name| format!("`{name}`")).collect();
-        match change.reason.as_deref().unwrap_or_default() {
-            _ if change.deposed.is_some() => "a deposed object, left by an earlier replacement",
-            _ if !forced.is_empty() => {
-                return format!("replaced because of the change to {}", forced.join(" and "));
-            }
-            "replace_because_tainted" => "replaced because it is tainted",
-            "replace_by_request" => "replaced because of -replace",
-            "replace_by_triggers" => "replaced because of `replace_triggered_by`",
-            "delete_because_no_resource_config" | "delete_because_no_module" => {
-                "deleted because its block is gone"
-            }
-            "delete_because_count_index" => "deleted because `count` shrinks",
-            "delete_because_each_key" => "deleted because its `for_each` key is gone",
-            _ if change.action.replaces() => "replaced",
-            _ => "deleted",
+    /// The value at a path once the change is applied.
+    pub fn value_after(&self, instance: InstanceId, path: &str) -> Value {
+        match self.facts.changes() {
+            Some(changes) => changes.after(instance, path),
+            None => self.value(instance, path),
         }
-        .to_owned()
     }
 
-    pub(super) fn precedes(&self, earlier: Step, later: Step) -> bool {
-        self.facts.stored().is_some_and(|stored| stored.schedule().precedes(earlier, later))
+    /// Whether the change leaves the value at a path as it is.
+    pub fn keeps(&self, instance: InstanceId, path: &str) -> bool {
+        self.value_after(instance, path).same(&self.value(instance, path))
+    }
+
+    /// The evidence that a value which names something of a kind stays as it is. One that is not
+    /// known yet, as from a deferred lookup, is taken to stay unless a new such thing is made.
+    pub fn likely_keeps(&self, instance: InstanceId, path: &str, kind: &str) -> Option<Evidence> {
+        if self.keeps(instance, path) {
+            return Some(Evidence::default());
+        }
+        let changes = self.facts.changes()?;
+        if changes.after(instance, path).is_known()
+            || self.catalog.types_of_kind(kind).any(|type_name| changes.creates(type_name))
+        {
+            return None;
+        }
+        Some(Evidence::default().assuming(Assumption::ComesOutTheSame(path.into())))
+    }
+
+    pub fn precedes(&self, earlier: Step, later: Step) -> bool {
+        self.facts.changes().is_some_and(|changes| changes.precedes(earlier, later))
     }
 }

@@ -2,128 +2,146 @@
 
 use wildmatch::WildMatch;
 
-use super::{Basis, InstanceId, Model};
-use crate::catalog::{Condition, Test, Trait};
+use super::{Assumption, Evidence, Found, InstanceId, Model, surest};
+use crate::catalog::{Condition, Test, Trait, TraitName};
 use crate::eval::Value;
 
-impl<'a> Model<'a> {
-    /// The basis on which all of the conditions hold, for some value of the unknown inputs.
-    fn holds_when(&self, instance: InstanceId, conditions: &[Condition]) -> Option<Basis> {
-        conditions.iter().try_fold(Basis::default(), |all, condition| {
-            let ways = self.value(instance, &condition.path).leaves().into_iter().filter_map(
-                |(guard, leaf)| {
-                    let basis = all.and(&guard.into())?;
-                    match (passes(&condition.test, &leaf), &condition.test) {
-                        (Some(passes), _) => passes.then_some(basis),
-                        (None, Test::Set) => {
-                            Some(basis.assuming(format!("{} is set", condition.path)))
-                        }
-                        // Any unknown text might match a pattern, which is no evidence that it does.
-                        (None, Test::Is(patterns))
-                            if leaf.unread_source().is_none()
-                                && patterns.iter().all(|it| it.parse::<bool>().is_ok()) =>
-                        {
-                            Some(basis.assuming(format!(
-                                "{} is {}",
-                                condition.path,
-                                patterns.join(" or ")
-                            )))
-                        }
-                        (None, _) => match passes(&condition.test, &leaf.by_default()) {
-                            Some(true) => Some(
-                                basis.assuming(format!("{} keeps its default", condition.path)),
-                            ),
-                            // What is known of a document says more than its unknown values could.
-                            _ if known_text(&leaf).contains(": ") => None,
-                            _ => Some(
-                                basis.possibly(format!("{} has a certain value", condition.path)),
-                            ),
-                        },
-                    }
-                },
-            );
-            ways.max_by_key(Basis::confidence)
-        })
-    }
+/// The entry of the catalog by which an instance has a trait.
+pub(crate) struct TraitMatch<'a> {
+    pub entry: &'a Trait,
+    pub evidence: Evidence,
+}
 
-    /// The basis on which all of `when` hold and none of `unless` does.
+impl<'a> Model<'a> {
+    /// The evidence that all of `when` hold, for some value of the unknown inputs, and that none
+    /// of `unless` does.
     pub fn holds_unless(
         &self,
         instance: InstanceId,
         when: &[Condition],
         unless: &[Condition],
-    ) -> Option<Basis> {
-        unless.iter().try_fold(self.holds_when(instance, when)?, |all, protection| {
-            all.and(&self.lacks(instance, protection)?)
-        })
+    ) -> Option<Evidence> {
+        let mut evidence = Evidence::default();
+        for condition in when {
+            let leaves = self.value(instance, &condition.path).leaves();
+            let ways = leaves.into_iter().filter_map(|(guard, leaf)| {
+                self.may_pass(condition, &leaf, evidence.and(&guard.into())?)
+            });
+            evidence = ways.max_by_key(Evidence::confidence)?;
+        }
+        for protection in unless {
+            evidence = evidence.and(&self.lacks(instance, protection)?)?;
+        }
+        Some(evidence)
     }
 
-    /// The basis on which a protection is absent, or `None` if it is there. One that comes from a
-    /// library's input is judged by that input's default.
-    pub fn lacks(&self, instance: InstanceId, protection: &Condition) -> Option<Basis> {
-        let value = self.value(instance, &protection.path);
-        let by_default = value.by_default();
-        let mut basis = Basis::default();
-        if !by_default.same(&value) {
-            basis = basis.assuming(format!("{} keeps its default", protection.path));
+    /// `evidence`, with what it takes for one value to pass a condition.
+    fn may_pass(
+        &self,
+        condition: &Condition,
+        value: &Value,
+        evidence: Evidence,
+    ) -> Option<Evidence> {
+        let Condition { path, test } = condition;
+        if let Some(passes) = passes(test, value) {
+            return passes.then_some(evidence);
         }
-        let leaves = by_default.leaves();
-        let answers: Vec<Option<bool>> =
-            leaves.iter().map(|(_, leaf)| passes(&protection.test, leaf)).collect();
-        let is_always = matches!(by_default, Value::Either(_))
-            && answers.iter().all(|answer| *answer == Some(true));
-        if is_always
-            || leaves
-                .iter()
-                .zip(&answers)
-                .any(|((guard, _), answer)| guard.is_sure() && *answer == Some(true))
-        {
+        let unknown = self.unknown(path, value);
+        let is_flag = |patterns: &[String]| patterns.iter().all(|it| it.parse::<bool>().is_ok());
+        match test {
+            Test::Set => Some(evidence.assuming(Assumption::IsSet(unknown))),
+            Test::Is(patterns) if is_flag(patterns) && value.unread_source().is_none() => {
+                Some(evidence.assuming(Assumption::Is(unknown, patterns.clone())))
+            }
+            _ if passes(test, &value.by_default()) == Some(true) => {
+                Some(evidence.assuming(Assumption::KeepsDefault(unknown)))
+            }
+            // What is known of a document says more than its unknown values could.
+            _ if known_text(value).contains(": ") => None,
+            // Any unknown text might match a pattern, which is no evidence that it does.
+            _ => Some(evidence.possibly(Assumption::Matches(unknown))),
+        }
+    }
+
+    /// The evidence that a protection is absent, or `None` if it is there. One that comes from a
+    /// library's input is judged by that input's default.
+    fn lacks(&self, instance: InstanceId, protection: &Condition) -> Option<Evidence> {
+        let Condition { path, test } = protection;
+        let value = self.value(instance, path);
+        let by_default = value.by_default();
+        let mut evidence = Evidence::default();
+        if !by_default.same(&value) {
+            evidence = evidence.assuming(Assumption::KeepsDefault(self.unknown(path, &value)));
+        }
+        let mut answers = Vec::new();
+        for (guard, leaf) in by_default.leaves() {
+            let answer = passes(test, &leaf);
+            if guard.is_sure() && answer == Some(true) {
+                return None;
+            }
+            answers.push(answer);
+        }
+        let all_are = |wanted| answers.iter().all(|answer| *answer == Some(wanted));
+        if matches!(by_default, Value::Either(_)) && all_are(true) {
             return None;
         }
-        Some(match (answers.iter().all(|answer| *answer == Some(false)), &protection.test) {
-            (true, _) => basis,
+        if all_are(false) {
+            return Some(evidence);
+        }
+        let assumption = Assumption::DoesNotProtect(self.unknown(path, &by_default));
+        match test {
             // A value that is given, though unknown, is hardly blank.
-            (_, Test::Set) if !answers.contains(&Some(false)) => return None,
-            _ if by_default.unread_source().is_some()
-                || !matches!(protection.test, Test::Is(_)) =>
-            {
-                basis.possibly(format!("{} does not protect it", protection.path))
+            Test::Set if !answers.contains(&Some(false)) => None,
+            Test::Is(_) if by_default.unread_source().is_none() => {
+                Some(evidence.assuming(assumption))
             }
-            _ => basis.assuming(format!("{} does not protect it", protection.path)),
-        })
+            _ => Some(evidence.possibly(assumption)),
+        }
     }
 
-    /// The basis on which an argument is not set.
-    pub fn lacks_value(&self, instance: InstanceId, path: &str) -> Option<Basis> {
+    /// The evidence that an argument is not set.
+    pub fn lacks_value(&self, instance: InstanceId, path: &str) -> Option<Evidence> {
         self.lacks(instance, &Condition { path: path.into(), test: Test::Set })
     }
 
-    /// The surest of an instance's traits with this name that it has, and on what basis.
-    pub fn has_trait(&self, instance: InstanceId, name: &str) -> Option<(&'a Trait, Basis)> {
-        let applies = |it: &&Trait| {
-            it.name == name
-                && it
-                    .provider
-                    .is_none_or(|range| self.source.tree.aws_versions().resolves_within(range))
-        };
-        let traits = self.entry(instance).traits.iter().filter(applies);
-        let held = traits.filter_map(|it| {
-            Some((
-                it,
-                self.presence(instance).and(&self.holds_unless(instance, &it.when, &it.unless)?)?,
-            ))
-        });
-        held.min_by_key(|(_, basis)| std::cmp::Reverse(basis.confidence()))
+    /// The surest of the ways in which an instance has a trait.
+    pub fn find_trait(&self, instance: InstanceId, name: TraitName) -> Option<TraitMatch<'a>> {
+        let mut matches = Vec::new();
+        for entry in self.entry(instance).traits.iter().filter(|it| it.name == name) {
+            if let Some(range) = entry.provider
+                && !self.source.tree.aws_versions().resolves_within(range)
+            {
+                continue;
+            }
+            if let Some(holds) = self.holds_unless(instance, &entry.when, &entry.unless)
+                && let Some(evidence) = self.presence(instance).and(&holds)
+            {
+                matches.push(TraitMatch { entry, evidence });
+            }
+        }
+        surest(matches, |it| &it.evidence)
+    }
+
+    /// Whether it has a trait, for some value of the unknown inputs.
+    pub fn has_trait(&self, instance: InstanceId, name: TraitName) -> bool {
+        self.find_trait(instance, name).is_some()
     }
 
     /// The instances that have a trait.
-    pub fn with_trait(&self, name: &str) -> Vec<(InstanceId, &'a Trait, Basis)> {
-        let candidates = self.instances(|entry| entry.has_trait(name)).into_iter();
-        candidates
-            .filter_map(|instance| {
-                self.has_trait(instance, name).map(|(it, basis)| (instance, it, basis))
-            })
-            .collect()
+    pub fn with_trait(&self, name: TraitName) -> Vec<Found> {
+        let mut all = Vec::new();
+        for instance in self.instances(|entry| entry.has_trait(name)) {
+            if let Some(TraitMatch { evidence, .. }) = self.find_trait(instance, name) {
+                all.push(Found { instance, evidence });
+            }
+        }
+        all
+    }
+
+    /// Whether a security group's delete revokes the rules that name it.
+    pub fn revokes_rules(&self, group: InstanceId) -> bool {
+        self.entry(group).has_trait(TraitName::KeepsRules)
+            && !self.has_trait(group, TraitName::KeepsRules)
     }
 }
 

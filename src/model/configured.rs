@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Facts, InstanceId, Source, Stored, Truth, Value, Values};
+use super::{Changes, Facts, InstanceId, Source, Truth, Value, Values};
 use crate::address::{Address, Mode};
 use crate::config::{Kind, UnitId};
 use crate::eval::{Environment, Evaluator, Guard, Term};
@@ -99,7 +99,7 @@ fn is_conclusive(value: &Value) -> bool {
         && leaves.iter().any(|(_, leaf)| !matches!(leaf, Value::Null))
 }
 
-impl<'a> Facts<'a> for Configured<'a> {
+impl Facts for Configured<'_> {
     fn types(&self) -> Vec<Name> {
         self.blocks.keys().map(|&name| name.into()).collect()
     }
@@ -127,6 +127,10 @@ impl<'a> Facts<'a> for Configured<'a> {
     }
 
     fn has_keys(&self) -> bool {
+        self.planned.is_some()
+    }
+
+    fn has_real_ids(&self) -> bool {
         self.planned.is_some()
     }
 
@@ -167,7 +171,7 @@ impl<'a> Facts<'a> for Configured<'a> {
         self.stored_order(first, second).unwrap_or_else(configured)
     }
 
-    fn stored(&self) -> Option<&Stored<'a>> {
+    fn changes(&self) -> Option<&dyn Changes> {
         None
     }
 }

@@ -3,8 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::policy::Policy;
-use super::{Basis, Coverage, Identity, InstanceId, Link, Model, Truth, Via, kind};
-use crate::catalog::{self, RoleSource};
+use super::{
+    Assumption, Coverage, Evidence, Found, Identity, InstanceId, Link, Model, Truth, Via, kind,
+};
+use crate::catalog::{GrantEntry, LinkName, RoleSource};
 use crate::eval::Value;
 
 /// One policy on one role.
@@ -12,7 +14,7 @@ use crate::eval::Value;
 pub(crate) struct Grant {
     /// The resource whose delete takes the permission away: an attachment, or the role itself.
     pub owner: InstanceId,
-    pub basis: Basis,
+    pub evidence: Evidence,
     policy: Policy,
     /// What tells this policy from the role's others.
     key: Value,
@@ -23,6 +25,13 @@ pub(crate) struct Grant {
 pub(crate) struct Role<'a> {
     pub link: Link,
     pub path: Option<&'a str>,
+}
+
+/// A grant that may give the right in question.
+struct Covering {
+    owner: InstanceId,
+    coverage: Coverage,
+    evidence: Evidence,
 }
 
 impl<'a> Model<'a> {
@@ -52,13 +61,13 @@ impl<'a> Model<'a> {
     /// Follows the links named `role` until they reach one.
     fn host_roles(&self, from: InstanceId, hops: usize) -> Vec<Role<'a>> {
         let mut roles = Vec::new();
-        for (entry, link) in self.linked(from, "role") {
+        for (entry, link) in self.linked(from, LinkName::Role) {
             let path = Some(entry.path.as_str());
             match link.managed() {
                 _ if entry.kind == kind::ROLE => roles.push(Role { link, path }),
                 Some(next) if hops > 0 => {
                     roles.extend(self.host_roles(next, hops - 1).iter().filter_map(|role| {
-                        Some(Role { link: role.link.under(&link.basis)?, path })
+                        Some(Role { link: role.link.under(&link.evidence)?, path })
                     }));
                 }
                 _ => {}
@@ -81,7 +90,7 @@ impl<'a> Model<'a> {
                     vec![Link {
                         target: Identity::Managed(owner),
                         via: Via::Directly,
-                        basis: self.presence(owner),
+                        evidence: self.presence(owner),
                     }]
                 };
                 let roles = entry.role.as_ref().map_or_else(itself, |path| {
@@ -91,11 +100,11 @@ impl<'a> Model<'a> {
                         .filter_map(|link| link.under(&presence))
                         .collect()
                 });
-                for (basis, policy, key) in self.policies(owner, entry) {
-                    for role in roles.iter().filter_map(|role| role.under(&basis)) {
+                for (evidence, policy, key) in self.policies(owner, entry) {
+                    for role in roles.iter().filter_map(|role| role.under(&evidence)) {
                         let grant = Grant {
                             owner,
-                            basis: role.basis,
+                            evidence: role.evidence,
                             policy: policy.clone(),
                             key: key.clone(),
                             is_in_role: entry.role.is_none(),
@@ -118,7 +127,7 @@ impl<'a> Model<'a> {
         all
     }
 
-    fn policies(&self, owner: InstanceId, entry: &catalog::Grant) -> Vec<(Basis, Policy, Value)> {
+    fn policies(&self, owner: InstanceId, entry: &GrantEntry) -> Vec<(Evidence, Policy, Value)> {
         let present = |path: &str| {
             self.value(owner, path)
                 .leaves()
@@ -133,7 +142,7 @@ impl<'a> Model<'a> {
             (_, Some(blocks), Some(document)) => {
                 let policy = |(guard, block): (_, Value)| {
                     (
-                        Basis::from(guard),
+                        Evidence::from(guard),
                         Policy::Document(block.at_path(document)),
                         name.map_or(Value::Null, |it| block.at_path(it)),
                     )
@@ -141,11 +150,11 @@ impl<'a> Model<'a> {
                 present(blocks).map(policy).collect()
             }
             (_, None, Some(document)) => vec![(
-                Basis::default(),
+                Evidence::default(),
                 Policy::Document(self.value(owner, document)),
                 name.map_or(Value::Null, |it| self.value(owner, it)),
             )],
-            (None, _, None) => vec![(Basis::default(), Policy::Everything, Value::Null)],
+            (None, _, None) => vec![(Evidence::default(), Policy::Everything, Value::Null)],
         }
     }
 
@@ -153,47 +162,46 @@ impl<'a> Model<'a> {
         self.coverage(grant.owner, &grant.policy, action)
     }
 
-    /// The grants that can take away a role's right to an action before `user` is done with it.
-    /// One that is sure to stay is enough, so there are none if there is such a one.
-    pub fn exposed<'g>(
+    /// The resources whose delete can take a right from a role before `user` is done with it.
+    /// One grant that is sure to stay is enough, so there are none if there is such a one.
+    pub fn exposed(
         &self,
         user: InstanceId,
-        basis: &Basis,
-        grants: &[(&'g Grant, Coverage)],
-    ) -> Vec<(&'g Grant, Basis)> {
-        let grants = grants.iter().filter(|(_, coverage)| *coverage != Coverage::No);
-        let grants = grants
-            .filter_map(|&(grant, coverage)| Some((grant, coverage, basis.and(&grant.basis)?)));
-        let (staying, racing): (Vec<_>, Vec<_>) =
-            grants.partition(|(grant, ..)| self.can_outlive(user, grant.owner) == Truth::No);
-        let has_sure_one = racing.iter().any(|(_, coverage, _)| *coverage == Coverage::Yes);
-        let exposed =
-            racing.iter().filter(|(_, coverage, _)| *coverage == Coverage::Yes || !has_sure_one);
-        let judge = |(grant, coverage, basis): &(&'g Grant, Coverage, Basis)| {
-            let mut basis = self.outliving(user, grant.owner, basis)?;
-            match staying
-                .iter()
-                .filter(|(.., other)| other.and(&basis).is_some())
-                .max_by_key(|(_, coverage, _)| *coverage)
+        evidence: &Evidence,
+        grants: &[Grant],
+        coverage: impl Fn(&Grant) -> Coverage,
+    ) -> Vec<Found> {
+        let (mut staying, mut racing) = (Vec::new(), Vec::new());
+        for grant in grants {
+            let (owner, coverage) = (grant.owner, coverage(grant));
+            if coverage != Coverage::No
+                && let Some(evidence) = evidence.and(&grant.evidence)
             {
-                Some((_, Coverage::Yes, _)) => return None,
-                Some((other, ..)) => {
-                    basis = basis.possibly(format!(
-                        "the unreadable policy of {} does not allow it",
-                        self.name(other.owner)
-                    ))
+                let stays = self.can_outlive(user, owner) == Truth::No;
+                let side = if stays { &mut staying } else { &mut racing };
+                side.push(Covering { owner, coverage, evidence });
+            }
+        }
+        // Beside a grant that is seen to give the right, an unreadable one is only noise.
+        if racing.iter().any(|grant| grant.coverage == Coverage::Yes) {
+            racing.retain(|grant| grant.coverage == Coverage::Yes);
+        }
+        let mut exposed = Vec::new();
+        for Covering { owner, coverage, evidence } in racing {
+            let Some(mut evidence) = self.outliving(user, owner, &evidence) else { continue };
+            let beside = staying.iter().filter(|other| other.evidence.and(&evidence).is_some());
+            if let Some(other) = beside.max_by_key(|other| other.coverage) {
+                if other.coverage == Coverage::Yes {
+                    continue;
                 }
-                None => {}
+                evidence = evidence.possibly(Assumption::PolicyDoesNotAllow(other.owner));
             }
-            if *coverage == Coverage::Unreadable {
-                basis = basis.assuming(format!(
-                    "the unreadable policy of {} allows it",
-                    self.name(grant.owner)
-                ));
+            if coverage == Coverage::Unreadable {
+                evidence = evidence.assuming(Assumption::PolicyAllows(owner));
             }
-            Some((*grant, basis))
-        };
-        exposed.filter_map(judge).collect()
+            exposed.push(Found { instance: owner, evidence });
+        }
+        exposed
     }
 
     /// Whether a grant attaches the AWS managed policy of this name.

@@ -1,13 +1,14 @@
-//! What holds what, and whether it lets go in time.
+//! What holds what.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Action, Basis, Identity, InstanceId, Model, Truth, Via, kind};
-use crate::catalog::{Hold, Holder};
+use super::{Evidence, Found, InstanceId, Model, Via, kind};
+use crate::catalog::{Field, Hold, Holder, LinkName, TraitName};
 use crate::eval::Value;
-use crate::plan::Step;
 
 /// One resource keeping a managed one from being deleted.
 #[derive(Clone, Debug)]
@@ -16,61 +17,66 @@ pub(crate) struct Holding<'a> {
     pub target: InstanceId,
     /// The holder's own argument.
     pub hold: &'a Hold,
-    /// The subnet group or launch template in between, and its argument.
-    pub through: Option<(InstanceId, &'a Hold)>,
+    pub through: Option<Carrier<'a>>,
     pub via: Via,
-    pub basis: Basis,
+    pub evidence: Evidence,
 }
 
-/// Why a holder is still there when a planned delete starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Obstacle {
-    /// As `UpdatedLater`, unless the source's `create_before_destroy` has already been applied.
-    UnlessApplied,
-    /// It goes or lets go too, but nothing makes the delete wait for that.
-    Unordered,
-    /// It lets go in an update that waits for the delete.
-    UpdatedLater,
-    /// It is deleted too, but only afterwards.
-    DeletedLater,
-    /// It never lets go.
-    Stays,
+/// The subnet group or launch template between a holder and its target.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Carrier<'a> {
+    pub instance: InstanceId,
+    /// Its argument that names the target.
+    pub hold: &'a Hold,
 }
+
+/// The managed resources of one kind, by their holders.
+pub(crate) type Held = FxHashMap<InstanceId, Vec<Found>>;
+
+/// How many links may lie between a resource and its VPC.
+const HOPS_TO_VPC: usize = 4;
 
 impl<'a> Model<'a> {
     /// Everything that holds a managed resource of this kind.
     pub fn holdings(&self, kind: &str) -> Rc<Vec<Holding<'a>>> {
         self.holdings.get(kind.into(), || {
-            let direct = self.direct_holdings(kind);
-            let (carried, mut holdings): (Vec<_>, Vec<_>) =
-                direct.into_iter().partition(|it| self.entry(it.holder).holder == Holder::Carrier);
-            let mut by_carrier: FxHashMap<InstanceId, Vec<&Holding>> = FxHashMap::default();
-            carried
-                .iter()
-                .for_each(|inner| by_carrier.entry(inner.holder).or_default().push(inner));
-            let carriers: std::collections::BTreeSet<&str> =
-                carried.iter().filter_map(|it| self.entry(it.holder).kind.as_deref()).collect();
-            for outer in carriers.into_iter().flat_map(|carrier| self.holdings(carrier).to_vec()) {
-                let inners = by_carrier
-                    .get(&outer.target)
-                    .filter(|it| self.may_follow(outer.holder, kind, it.len()));
-                for inner in inners.into_iter().flatten() {
-                    let via = if inner.via == Via::Directly { outer.via } else { inner.via };
-                    let basis = outer
-                        .basis
-                        .and(&inner.basis)
-                        .filter(|_| self.shares_zone(outer.holder, inner.target));
-                    holdings.extend(basis.map(|basis| Holding {
-                        target: inner.target,
-                        through: Some((inner.holder, inner.hold)),
-                        via,
-                        basis,
-                        ..outer
-                    }));
-                }
-            }
+            let (carried, mut holdings): (Vec<_>, Vec<_>) = self
+                .direct_holdings(kind)
+                .into_iter()
+                .partition(|it| self.entry(it.holder).holder() == Holder::Carrier);
+            holdings.extend(self.holdings_through(&carried, kind));
             holdings
         })
+    }
+
+    /// What holds a carrier holds what the carrier lists.
+    fn holdings_through(&self, carried: &[Holding<'a>], kind: &str) -> Vec<Holding<'a>> {
+        let mut by_carrier: FxHashMap<InstanceId, Vec<&Holding>> = FxHashMap::default();
+        let mut carrier_kinds = BTreeSet::new();
+        for inner in carried {
+            by_carrier.entry(inner.holder).or_default().push(inner);
+            carrier_kinds.extend(self.entry(inner.holder).kind.as_deref());
+        }
+        let mut holdings = Vec::new();
+        for carrier_kind in carrier_kinds {
+            for outer in self.holdings(carrier_kind).iter() {
+                let Some(inners) = by_carrier.get(&outer.target) else { continue };
+                if !self.may_follow(outer.holder, kind, inners.len()) {
+                    continue;
+                }
+                for inner in inners.iter().filter(|it| self.shares_zone(outer.holder, it.target)) {
+                    let Some(evidence) = outer.evidence.and(&inner.evidence) else { continue };
+                    holdings.push(Holding {
+                        target: inner.target,
+                        through: Some(Carrier { instance: inner.holder, hold: inner.hold }),
+                        via: if inner.via == Via::Directly { outer.via } else { inner.via },
+                        evidence,
+                        ..*outer
+                    });
+                }
+            }
+        }
+        holdings
     }
 
     fn direct_holdings(&self, kind: &str) -> Vec<Holding<'a>> {
@@ -79,143 +85,89 @@ impl<'a> Model<'a> {
         if self.of_kind(kind).is_empty() {
             return holdings;
         }
-        let mut mirrored = FxHashSet::default();
+        // The links that separate resources add to an owner, by the owner's id.
+        let mut added = FxHashSet::default();
         for holder in self.instances(|entry| entry.holds.iter().any(|hold| hold.kind == kind)) {
-            let holds = || self.entry(holder).holds.iter().filter(|hold| hold.kind == kind);
-            let is_set = |hold: &Hold| {
-                self.value(holder, &hold.path)
-                    .leaves()
-                    .iter()
-                    .any(|(_, leaf)| leaf.is_blank() == Some(false))
-            };
-            // A state lists an instance's groups by name as well as by id, and names are not unique.
-            let has_ids = || holds().any(|hold| !hold.by_name && is_set(hold));
-            for hold in holds().filter(|hold| !hold.by_name || !has_ids()) {
+            for hold in self.entry(holder).holds.iter().filter(|hold| hold.kind == kind) {
+                // A state lists an instance's groups by name too, and names are not unique.
+                if hold.by_name && self.holds_by_id(holder, kind) {
+                    continue;
+                }
                 for link in self.links(holder, &hold.path, kind, hold.by_name) {
-                    let Some(target) = link.managed().filter(|&target| target != holder) else {
-                        continue;
-                    };
-                    let owner = hold.on.as_ref().map(|path| self.value(holder, path));
-                    mirrored.extend(owner.as_ref().map(|owner| (owner.fingerprint(), target)));
-                    // A rule of a group that names that same group goes with it.
-                    let is_own = owner.is_some_and(|owner| {
-                        self.identify(holder, &owner, kind, false)
-                            .iter()
-                            .any(|it| it.target == Identity::Managed(target))
-                    });
-                    holdings.extend((!is_own).then_some(Holding {
-                        holder,
-                        target,
-                        hold,
-                        through: None,
-                        via: link.via,
-                        basis: link.basis,
-                    }));
+                    let Some(target) = link.managed().filter(|&it| it != holder) else { continue };
+                    if let Some(path) = &hold.on {
+                        let owner = self.value(holder, path);
+                        added.insert((owner.fingerprint(), target));
+                        // A rule of a group that names that same group goes with it.
+                        let owners = self.identify(holder, &owner, kind, false);
+                        if owners.iter().any(|it| it.managed() == Some(target)) {
+                            continue;
+                        }
+                    }
+                    let (via, evidence) = (link.via, link.evidence);
+                    holdings.push(Holding { holder, target, hold, through: None, via, evidence });
                 }
             }
         }
-        if !mirrored.is_empty() {
+        // An owner's own state only mirrors those links, and loses them when their resources go.
+        if !added.is_empty() {
             holdings.retain(|it| {
                 it.hold.on.is_some()
-                    || !mirrored.contains(&(self.value(it.holder, "id").fingerprint(), it.target))
+                    || !added.contains(&(self.value(it.holder, "id").fingerprint(), it.target))
             });
         }
         holdings
     }
 
+    fn holds_by_id(&self, holder: InstanceId, kind: &str) -> bool {
+        let mut holds = self.entry(holder).holds.iter();
+        holds.any(|hold| hold.kind == kind && !hold.by_name && self.count_named(holder, hold) > 0)
+    }
+
+    /// How many things an argument is sure to name.
+    pub fn count_named(&self, holder: InstanceId, hold: &Hold) -> usize {
+        let leaves = self.value(holder, &hold.path).leaves();
+        leaves.iter().filter(|(_, leaf)| leaf.is_blank() == Some(false)).count()
+    }
+
     /// A database that is known to run in one zone holds only that zone's subnet of its group.
     fn shares_zone(&self, holder: InstanceId, subnet: InstanceId) -> bool {
-        let (zone, subnet_zone) = (self.meaning(holder, "zone"), self.meaning(subnet, "zone"));
+        let (zone, subnet_zone) =
+            (self.field(holder, Field::Zone), self.field(subnet, Field::Zone));
         let is_known = |zone: &Value| zone.as_str().is_some_and(|zone| !zone.is_empty());
         !is_known(&zone)
             || !is_known(&subnet_zone)
             || zone.same(&subnet_zone)
-            || self.has_trait(holder, "several-zones").is_some()
+            || self.has_trait(holder, TraitName::SeveralZones)
     }
 
     /// The VPCs managed here that an instance is in, by its subnets or its `within` links.
-    pub fn vpcs(
-        &self,
-        instance: InstanceId,
-        subnets: &FxHashMap<InstanceId, Vec<(InstanceId, Basis)>>,
-    ) -> Vec<(InstanceId, Basis)> {
-        let mut found = Vec::new();
-        let mut pending = vec![(instance, Basis::default(), 0)];
-        while let Some((next, basis, hops)) = pending.pop() {
-            if self.entry(next).kind.as_deref() == Some(kind::VPC) {
-                found.push((next, basis));
-            } else if hops < 4 {
-                let places = subnets
-                    .get(&next)
-                    .into_iter()
-                    .flatten()
-                    .cloned()
-                    .chain(self.linked_here(next, "within"));
-                pending.extend(
-                    places.filter_map(|(place, own)| Some((place, basis.and(&own)?, hops + 1))),
-                );
+    pub fn vpcs(&self, instance: InstanceId, subnets: &Held) -> Vec<Found> {
+        let mut vpcs = Vec::new();
+        let mut pending = vec![(Found { instance, evidence: Evidence::default() }, 0)];
+        while let Some((next, hops)) = pending.pop() {
+            if self.is_of_kind(next.instance, kind::VPC) {
+                vpcs.push(next);
+            } else if hops < HOPS_TO_VPC {
+                let own_subnets = subnets.get(&next.instance).into_iter().flatten().cloned();
+                for place in own_subnets.chain(self.linked_here(next.instance, LinkName::Within)) {
+                    if let Some(evidence) = next.evidence.and(&place.evidence) {
+                        pending.push((Found { evidence, ..place }, hops + 1));
+                    }
+                }
             }
         }
-        found.sort_by_key(|(vpc, basis)| (*vpc, std::cmp::Reverse(basis.confidence())));
-        found.dedup_by_key(|(vpc, _)| *vpc);
-        found
+        vpcs.sort_by_key(|vpc| (vpc.instance, Reverse(vpc.evidence.confidence())));
+        vpcs.dedup_by_key(|vpc| vpc.instance);
+        vpcs
     }
 
-    /// The managed resources of a kind that each holder holds.
-    pub fn held(&self, kind: &str) -> FxHashMap<InstanceId, Vec<(InstanceId, Basis)>> {
-        let mut held: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        self.holdings(kind)
-            .iter()
-            .for_each(|it| held.entry(it.holder).or_default().push((it.target, it.basis.clone())));
+    pub fn held(&self, kind: &str) -> Held {
+        let mut held = Held::default();
+        for holding in self.holdings(kind).iter() {
+            let target = Found { instance: holding.target, evidence: holding.evidence.clone() };
+            held.entry(holding.holder).or_default().push(target);
+        }
         held
-    }
-
-    /// What keeps a holder in the way of a planned delete, if anything does.
-    pub fn obstacle(&self, holding: &Holding) -> Option<Obstacle> {
-        let (holder, target) = (holding.holder, holding.target);
-        let (change, doomed) =
-            (self.change(holder)?, self.change(target).filter(|it| it.action.deletes())?);
-        let delete = Step::Delete(target.0);
-        if change.action.deletes() {
-            let obstacle = if self.precedes(delete, Step::Delete(holder.0)) {
-                Obstacle::DeletedLater
-            } else {
-                Obstacle::Unordered
-            };
-            return (self.can_outlive(holder, target) != Truth::No).then_some(obstacle);
-        }
-        if change.action != Action::Update || !self.lets_go(holding) {
-            return Some(Obstacle::Stays);
-        }
-        let update = Step::Write(holder.0);
-        let has_flag = || {
-            doomed.creates_first == Truth::Unknown
-                && self.node(target).is_some_and(|node| self.source.ordering().creates_first(node))
-        };
-        match (self.precedes(update, delete), self.precedes(delete, update)) {
-            (true, _) => None,
-            (_, true) if has_flag() => Some(Obstacle::UnlessApplied),
-            (_, true) => Some(Obstacle::UpdatedLater),
-            _ => Some(Obstacle::Unordered),
-        }
-    }
-
-    /// Whether the holder's update takes the target, or the group that carries it, out of any of
-    /// its arguments. One is enough, since the others may be stale mirrors of it.
-    fn lets_go(&self, holding: &Holding) -> bool {
-        let Some(stored) = self.facts.stored() else { return false };
-        let (holder, named) =
-            (holding.holder, holding.through.map_or(holding.target, |(carrier, _)| carrier));
-        let names = |hold: &Hold, value: Value| {
-            self.identify(holder, &value, &hold.kind, hold.by_name)
-                .iter()
-                .any(|it| it.managed() == Some(named))
-        };
-        let mut holds =
-            self.entry(holder).holds.iter().filter(|hold| hold.kind == holding.hold.kind);
-        holds.any(|hold| {
-            names(hold, self.value(holder, &hold.path))
-                && !names(hold, stored.planned_value(holder, &hold.path))
-        }) || (holding.through.is_some() && self.has_trait(holder, "rolls-out").is_some())
     }
 }

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Basis, InstanceId, Model};
+use super::{Assumption, Evidence, Found, InstanceId, Model};
 use crate::address::Mode;
+use crate::catalog::{LinkEntry, LinkName};
 use crate::eval::{Guard, Term, Value};
 use crate::gap::{Gap, GapKind};
 use crate::limits;
@@ -28,7 +29,7 @@ pub(crate) enum Via {
 pub(crate) struct Link {
     pub target: Identity,
     pub via: Via,
-    pub basis: Basis,
+    pub evidence: Evidence,
 }
 
 impl Link {
@@ -39,8 +40,8 @@ impl Link {
         }
     }
 
-    pub(super) fn under(&self, basis: &Basis) -> Option<Link> {
-        Some(Link { basis: basis.and(&self.basis)?, ..*self })
+    pub(super) fn under(&self, evidence: &Evidence) -> Option<Link> {
+        Some(Link { evidence: evidence.and(&self.evidence)?, ..*self })
     }
 }
 
@@ -135,7 +136,7 @@ impl<'a> Model<'a> {
         if let Some(source) = value.unread_source() {
             let message = format!(
                 "the {} of {} cannot be traced beyond {source}",
-                self.catalog.kind(kind).noun,
+                self.catalog.kind(kind).noun(),
                 self.name(from)
             );
             self.gaps
@@ -160,7 +161,7 @@ impl<'a> Model<'a> {
         let was_within = *total <= limits::LINKS;
         *total += if self.has_real_ids() { 0 } else { links };
         if was_within && *total > limits::LINKS {
-            let noun = &self.catalog.kind(kind).noun;
+            let noun = self.catalog.kind(kind).noun();
             let message =
                 format!("uses of any {noun} past the first {} were not followed", limits::LINKS);
             self.gaps
@@ -171,23 +172,25 @@ impl<'a> Model<'a> {
     }
 
     /// The targets of the catalog's links with this name.
-    pub fn linked(&self, from: InstanceId, name: &str) -> Vec<(&'a crate::catalog::Link, Link)> {
-        let entries = self.entry(from).links.iter().filter(|entry| entry.name == name);
-        entries
-            .flat_map(|entry| {
-                self.links(from, &entry.path, &entry.kind, false)
-                    .into_iter()
-                    .map(move |link| (entry, link))
-            })
-            .collect()
+    pub fn linked(&self, from: InstanceId, name: LinkName) -> Vec<(&'a LinkEntry, Link)> {
+        let mut all = Vec::new();
+        for entry in self.entry(from).links.iter().filter(|entry| entry.name == name) {
+            for link in self.links(from, &entry.path, &entry.kind, false) {
+                all.push((entry, link));
+            }
+        }
+        all
     }
 
     /// The same, for targets that are managed here.
-    pub fn linked_here(&self, from: InstanceId, name: &str) -> Vec<(InstanceId, Basis)> {
-        self.linked(from, name)
-            .into_iter()
-            .filter_map(|(_, link)| Some((link.managed()?, link.basis)))
-            .collect()
+    pub fn linked_here(&self, from: InstanceId, name: LinkName) -> Vec<Found> {
+        let mut all = Vec::new();
+        for (_, link) in self.linked(from, name) {
+            if let Some(instance) = link.managed() {
+                all.push(Found { instance, evidence: link.evidence });
+            }
+        }
+        all
     }
 
     /// The things of one kind that a value of `from` stands for.
@@ -198,12 +201,12 @@ impl<'a> Model<'a> {
         kind: &str,
         by_name: bool,
     ) -> Vec<Link> {
-        let by_name = by_name || self.catalog.kind(kind).named;
+        let by_name = by_name || self.catalog.kind(kind).is_named();
         let mut links = Vec::new();
         for (guard, leaf) in
             value.leaves().into_iter().filter(|(_, leaf)| leaf.is_blank() != Some(true))
         {
-            let basis = Basis::from(guard);
+            let evidence = Evidence::from(guard);
             let mut found = self.referenced(&leaf, kind);
             if found.is_empty() {
                 found = fields(&leaf)
@@ -215,7 +218,7 @@ impl<'a> Model<'a> {
                 link.managed()
                     .map_or(Some(link.clone()), |target| link.under(&self.presence(target)))
             };
-            links.extend(found.into_iter().filter_map(|link| exists(link.under(&basis)?)));
+            links.extend(found.into_iter().filter_map(|link| exists(link.under(&evidence)?)));
         }
         links
     }
@@ -235,7 +238,7 @@ impl<'a> Model<'a> {
         let picked = |inner: &Value| {
             through(inner)
                 .into_iter()
-                .map(|link| Link { basis: link.basis.assuming("it is among those picked"), ..link })
+                .map(|link| Link { evidence: link.evidence.assuming(Assumption::IsPicked), ..link })
                 .collect()
         };
         match (value, value.term()) {
@@ -258,7 +261,7 @@ impl<'a> Model<'a> {
             }
             (_, Some(Term::Call(_, arguments))) => {
                 let doubted = |link: Link| Link {
-                    basis: link.basis.possibly("a function passes it on unchanged"),
+                    evidence: link.evidence.possibly(Assumption::IsPassedOn),
                     ..link
                 };
                 arguments.iter().flat_map(through).map(doubted).collect()
@@ -295,7 +298,7 @@ impl<'a> Model<'a> {
             return Vec::from_iter(is_wanted.then(|| Link {
                 target: Identity::Managed(instance),
                 via: Via::Directly,
-                basis: Basis::default(),
+                evidence: Evidence::default(),
             }));
         }
         let lookup = self.catalog.lookup(&resource.type_name).filter(|lookup| lookup.kind == kind);
@@ -310,11 +313,12 @@ impl<'a> Model<'a> {
     /// What an id, a name or an ARN stands for.
     fn named(&self, from: InstanceId, text: &Value, kind: &str, by_name: bool) -> Vec<Link> {
         let index = self.index(kind);
-        let link = |target, via, basis| Link { target: Identity::Managed(target), via, basis };
+        let link =
+            |target, via, evidence| Link { target: Identity::Managed(target), via, evidence };
         if let Some(targets) = index.ids.get(&text.fingerprint()) {
             return targets
                 .iter()
-                .map(|&target| link(target, Via::Directly, Basis::default()))
+                .map(|&target| link(target, Via::Directly, Evidence::default()))
                 .collect();
         }
         let spelled = self.spell(text);
@@ -336,7 +340,11 @@ impl<'a> Model<'a> {
             })
             .collect();
         if found.is_empty() {
-            vec![Link { target: Identity::Foreign(name), via: Via::Name, basis: Basis::default() }]
+            vec![Link {
+                target: Identity::Foreign(name),
+                via: Via::Name,
+                evidence: Evidence::default(),
+            }]
         } else {
             found
         }
@@ -349,11 +357,11 @@ impl<'a> Model<'a> {
         from: InstanceId,
         target: InstanceId,
         kind: &str,
-    ) -> Option<Basis> {
+    ) -> Option<Evidence> {
         let (here, there) = (self.place(from), self.place(target));
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
         if differ(&here.account, &there.account)
-            || (differ(&here.region, &there.region) && !self.catalog.kind(kind).global)
+            || (differ(&here.region, &there.region) && !self.catalog.kind(kind).is_global())
         {
             return None;
         }
@@ -364,9 +372,9 @@ impl<'a> Model<'a> {
         let is_known = here.account.is_some() && there.account.is_some();
         Some(match provider(from).zip(provider(target)) {
             Some((a, b)) if a != b && !is_known => {
-                Basis::default().possibly("both providers use one account and region")
+                Evidence::default().possibly(Assumption::ProvidersShareAccount)
             }
-            _ => Basis::default(),
+            _ => Evidence::default(),
         })
     }
 

@@ -1,6 +1,8 @@
 //! How an instance is replaced and updated, by its `lifecycle` block.
 
 use super::{InstanceId, Model, Truth};
+use crate::catalog::Field;
+use crate::source::Name;
 
 impl Model<'_> {
     /// Whether `create_before_destroy` applies to it, own or inherited.
@@ -22,10 +24,14 @@ impl Model<'_> {
 
     /// Whether its holders know it by a name that a replacement would have too.
     pub fn keeps_name_when_replaced(&self, instance: InstanceId) -> bool {
-        let entry = self.entry(instance);
-        let is_named = entry.kind.as_ref().is_some_and(|kind| self.catalog.kind(kind).named);
-        is_named
-            && entry.names.iter().any(|name| self.value(instance, name).is_blank() == Some(false))
+        // A stored object has a name also when that was generated.
+        let is_generated = self.field(instance, Field::Prefix).is_blank() == Some(false);
+        let stays = |path: &Name| {
+            self.value(instance, path).is_blank() == Some(false) && self.keeps(instance, path)
+        };
+        self.kind_of(instance).is_named()
+            && !is_generated
+            && self.entry(instance).names.iter().any(stays)
     }
 
     /// Whether `replace_triggered_by` rebuilds one resource when another is replaced.
@@ -45,6 +51,14 @@ impl Model<'_> {
                 .iter()
                 .any(|it| it.names().starts_with(&[&trigger.type_name, &trigger.name]))
         })
+    }
+
+    /// Whether the configuration makes one resource depend on another.
+    pub fn refers_to(&self, from: InstanceId, to: InstanceId) -> bool {
+        match (self.node(from), self.node(to)) {
+            (Some(from), Some(to)) => self.source.ordering().depends(from, to) == Truth::Yes,
+            _ => false,
+        }
     }
 
     /// Whether `ignore_changes` keeps an argument from ever being updated.

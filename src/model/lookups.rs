@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use wildmatch::WildMatch;
 
-use super::{Basis, Identity, InstanceId, Link, Model, Truth, Via};
-use crate::catalog::Lookup;
+use super::{Assumption, Evidence, Identity, InstanceId, Link, Model, Truth, Via};
+use crate::catalog::{LinkEntry, Lookup};
 use crate::eval::Value;
 
 /// One thing that a lookup asks of what it finds: any of the values will do.
@@ -48,17 +48,15 @@ impl Model<'_> {
                 .collect();
         }
         let matching = |candidate| {
-            let mut basis = self.in_reach(data, candidate, &lookup.kind)?;
+            let mut evidence = self.in_reach(data, candidate, &lookup.kind)?;
             for criterion in &criteria {
                 match self.meets(data, candidate, criterion) {
                     Truth::No => return None,
-                    Truth::Unknown => {
-                        basis = basis.possibly(format!("{} matches it", self.name(data)))
-                    }
+                    Truth::Unknown => evidence = evidence.possibly(Assumption::Finds(data)),
                     Truth::Yes => {}
                 }
             }
-            Some(Link { target: Identity::Managed(candidate), via, basis })
+            Some(Link { target: Identity::Managed(candidate), via, evidence })
         };
         let wants_default = criteria.iter().any(|it| {
             matches!(it.subject, Subject::Default)
@@ -73,7 +71,7 @@ impl Model<'_> {
         let itself = || Link {
             target: Identity::Foreign(Value::Resource(data).fingerprint()),
             via,
-            basis: Basis::default(),
+            evidence: Evidence::default(),
         };
         if found.is_empty() { vec![itself()] } else { found }
     }
@@ -208,13 +206,14 @@ impl Model<'_> {
         data: InstanceId,
         wanted: &Value,
         candidate: InstanceId,
-        link: &crate::catalog::Link,
+        link: &LinkEntry,
     ) -> Truth {
         let is_unread = wanted.unread_source().is_some();
         let wanted = self.identify(data, wanted, &link.kind, false);
         let actual =
             self.identify(candidate, &self.value(candidate, &link.path), &link.kind, false);
-        let is_sure = |link: &&Link| link.basis.confidence() > crate::level::Confidence::Possible;
+        let is_sure =
+            |link: &&Link| link.evidence.confidence() > crate::level::Confidence::Possible;
         let shared: Vec<&Link> =
             wanted.iter().filter(|a| actual.iter().any(|b| a.target == b.target)).collect();
         let are_foreign = || wanted.iter().chain(&actual).all(|link| link.managed().is_none());

@@ -1,19 +1,21 @@
 //! What rules see: instances, what each uses, and whether a user can outlive what it uses.
 //!
 //! One model serves source, where every delete is hypothetical, and plans, where the deletes are
-//! real. [`Facts`] is the only difference between them.
+//! real. [`Facts`] and [`Changes`] are the only difference between them. It only answers questions:
+//! it words nothing, and advises nothing.
 
-mod basis;
 mod changes;
 mod conditions;
 mod configured;
+mod evidence;
+mod flags;
 mod grants;
 mod holdings;
 mod identity;
 mod lifecycle;
 mod lookups;
+mod obstacles;
 mod policy;
-mod remedy;
 mod sites;
 mod stored;
 
@@ -23,25 +25,26 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use basis::Basis;
+pub(crate) use changes::{Change, Changes, Reason};
+pub(crate) use conditions::TraitMatch;
 pub(crate) use configured::Configured;
+pub(crate) use evidence::{Assumption, Evidence, Found, Unknown, surest};
 pub(crate) use grants::{Grant, Role};
-pub(crate) use holdings::{Holding, Obstacle};
+pub(crate) use holdings::{Held, Holding};
 pub(crate) use identity::{Identity, Link, Via};
+pub(crate) use obstacles::Obstacle;
 pub(crate) use policy::Coverage;
-pub(crate) use remedy::{Cure, Edit, Remedy};
 pub(crate) use stored::{Stored, Values};
 
 use crate::address::Address;
-use crate::catalog::{Catalog, Type};
-use crate::config::Tree;
+use crate::catalog::{Catalog, Field, Kind, LinkName, Type};
+use crate::config::{Origin, Tree};
 use crate::eval::Guard;
 pub(crate) use crate::eval::{InstanceId, Value};
 use crate::gap::Gap;
 pub(crate) use crate::graph::Truth;
 use crate::graph::{Node, Ordering};
-pub(crate) use crate::plan::Action;
-
+pub(crate) use crate::plan::{Action, Step};
 use crate::source::Name;
 
 /// The kinds that the model and the rules name. `rules/catalog` defines them.
@@ -59,13 +62,15 @@ pub(crate) mod kind {
 }
 
 /// Where instances and their values come from.
-pub(crate) trait Facts<'a> {
+pub(crate) trait Facts {
     /// The managed resource types that are present.
     fn types(&self) -> Vec<Name>;
     fn instances(&self, type_name: &str) -> Vec<InstanceId>;
     fn address(&self, instance: InstanceId) -> Rc<Address>;
     /// Whether instance keys are real, and so belong in reports.
     fn has_keys(&self) -> bool;
+    /// Whether values may be the ids of existing objects, which say nothing of references.
+    fn has_real_ids(&self) -> bool;
     /// The block that declares it, if that is still in the configuration.
     fn node(&self, instance: InstanceId) -> Option<Node>;
     /// When it exists.
@@ -74,8 +79,8 @@ pub(crate) trait Facts<'a> {
     fn value(&self, instance: InstanceId, path: &str) -> Value;
     /// Whether `first` is sure to be gone before the delete of `second` starts.
     fn goes_before(&self, first: InstanceId, second: InstanceId) -> Truth;
-    /// What a plan does, where deletes are real.
-    fn stored(&self) -> Option<&Stored<'a>>;
+    /// What is about to happen, where deletes are real.
+    fn changes(&self) -> Option<&dyn Changes>;
 }
 
 /// The configuration behind a model, from files or rebuilt from a plan.
@@ -101,7 +106,7 @@ impl<'a> Source<'a> {
 }
 
 pub(crate) struct Model<'a> {
-    facts: &'a dyn Facts<'a>,
+    facts: &'a dyn Facts,
     pub catalog: &'a Catalog,
     pub source: &'a Source<'a>,
     /// The catalog's entries for the types that are present.
@@ -137,7 +142,7 @@ impl<K: std::hash::Hash + Eq + Clone, V: Default> Cache<K, V> {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(facts: &'a dyn Facts<'a>, source: &'a Source<'a>, catalog: &'a Catalog) -> Self {
+    pub fn new(facts: &'a dyn Facts, source: &'a Source<'a>, catalog: &'a Catalog) -> Self {
         let types = facts
             .types()
             .into_iter()
@@ -167,15 +172,34 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    /// Every object of a plan or a state that exists, whether or not the catalog knows its type.
-    #[cfg(feature = "live")]
+    /// Every instance, whether or not the catalog knows its type.
     pub fn stored_objects(&self) -> impl Iterator<Item = InstanceId> {
-        let objects = self
-            .facts
-            .stored()
-            .into_iter()
-            .flat_map(|stored| stored.plan.objects.iter().enumerate());
-        objects.filter(|(_, object)| object.before.is_some()).map(|(index, _)| InstanceId(index))
+        let types = self.facts.types();
+        let mut all: Vec<_> = types.iter().flat_map(|name| self.facts.instances(name)).collect();
+        all.sort();
+        all.into_iter()
+    }
+
+    pub fn with_link(&self, name: LinkName) -> Vec<InstanceId> {
+        self.instances(|entry| entry.has_link(name))
+    }
+
+    pub fn kind_of(&self, instance: InstanceId) -> &'a Kind {
+        self.catalog.kind(self.entry(instance).kind.as_deref().unwrap_or_default())
+    }
+
+    pub fn are_in_one_module(&self, first: InstanceId, second: InstanceId) -> bool {
+        self.address(first).module == self.address(second).module
+    }
+
+    /// Whether its block is in the user's own code.
+    pub fn is_editable(&self, instance: InstanceId) -> bool {
+        let units = &self.source.tree.units;
+        self.node(instance).is_some_and(|(unit, _)| units[unit].origin == Origin::Local)
+    }
+
+    pub fn is_of_kind(&self, instance: InstanceId, kind: &str) -> bool {
+        self.entry(instance).kind.as_deref() == Some(kind)
     }
 
     pub fn of_kind(&self, kind: &str) -> Vec<InstanceId> {
@@ -207,19 +231,14 @@ impl<'a> Model<'a> {
         self.facts.value(instance, path)
     }
 
-    /// The value that the catalog lists under a meaning, such as `zone`.
-    pub fn meaning(&self, instance: InstanceId, meaning: &str) -> Value {
-        self.entry(instance).path(meaning).map_or(Value::Null, |path| self.value(instance, path))
-    }
-
-    /// Whether the deletes are planned, rather than hypothetical.
-    pub fn is_real(&self) -> bool {
-        self.facts.stored().is_some()
+    /// The value of the argument that the catalog lists under a field.
+    pub fn field(&self, instance: InstanceId, field: Field) -> Value {
+        self.entry(instance).path(field).map_or(Value::Null, |path| self.value(instance, path))
     }
 
     /// Whether values may be the ids of existing objects, which say nothing of references.
     pub fn has_real_ids(&self) -> bool {
-        self.facts.has_keys()
+        self.facts.has_real_ids()
     }
 
     /// Whether `first` is sure to be gone before the delete of `second` starts.
@@ -229,19 +248,27 @@ impl<'a> Model<'a> {
 
     /// Whether `user` can still be there when the delete of `used` starts.
     pub fn can_outlive(&self, user: InstanceId, used: InstanceId) -> Truth {
-        match self.goes(used).then(|| self.facts.goes_before(user, used)) {
-            None | Some(Truth::Yes) => Truth::No,
-            Some(Truth::Unknown) => Truth::Unknown,
-            Some(Truth::No) => Truth::Yes,
+        if !self.may_be_deleted(used) {
+            return Truth::No;
+        }
+        match self.facts.goes_before(user, used) {
+            Truth::Yes => Truth::No,
+            Truth::Unknown => Truth::Unknown,
+            Truth::No => Truth::Yes,
         }
     }
 
-    /// On what basis `user` can outlive `used`, or `None` if it cannot.
-    pub fn outliving(&self, user: InstanceId, used: InstanceId, basis: &Basis) -> Option<Basis> {
+    /// `evidence`, with what it takes for `user` to outlive `used`. `None` if it cannot.
+    pub fn outliving(
+        &self,
+        user: InstanceId,
+        used: InstanceId,
+        evidence: &Evidence,
+    ) -> Option<Evidence> {
         match self.can_outlive(user, used) {
             Truth::No => None,
-            Truth::Unknown => Some(basis.clone().possibly("nothing unread orders the two")),
-            Truth::Yes => Some(basis.clone()),
+            Truth::Unknown => Some(evidence.clone().possibly(Assumption::NothingUnreadOrders)),
+            Truth::Yes => Some(evidence.clone()),
         }
     }
 }

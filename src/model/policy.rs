@@ -5,7 +5,7 @@ use wildmatch::WildMatch;
 use super::identity::name_in_arn;
 use super::{InstanceId, Model, kind};
 use crate::address::Mode;
-use crate::catalog::ManagedPolicies;
+use crate::catalog::{Field, ManagedPolicies};
 use crate::eval::{Term, Value, decode_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +46,7 @@ impl Model<'_> {
                     .filter_map(|link| link.managed());
                 let own = own
                     .map(|policy| {
-                        self.document_coverage(&self.meaning(policy, "document"), action, MERGES)
+                        self.document_coverage(&self.field(policy, Field::Document), action, MERGES)
                     })
                     .max();
                 own.unwrap_or_else(|| {
@@ -100,10 +100,11 @@ impl Model<'_> {
                 if self.address(*instance).resource.mode == Mode::Data && merges > 0 =>
             {
                 let entry = self.entry(*instance);
-                let merged = ["sources", "overrides", "old_source", "old_override"].map(|it| {
-                    self.document_coverage(&self.meaning(*instance, it), action, merges - 1)
-                });
-                let own = entry.path("statements").map_or(Coverage::Unreadable, |path| {
+                let merged =
+                    [Field::Sources, Field::Overrides, Field::OldSource, Field::OldOverride].map(
+                        |it| self.document_coverage(&self.field(*instance, it), action, merges - 1),
+                    );
+                let own = entry.path(Field::Statements).map_or(Coverage::Unreadable, |path| {
                     statements(&self.value(*instance, path), &BLOCK, action)
                 });
                 merged.into_iter().fold(own, Ord::max)

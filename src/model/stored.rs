@@ -8,7 +8,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value as Json;
 
-use super::{Facts, InstanceId, Source, Truth, Value};
+use super::{Change, Changes, Evidence, Facts, InstanceId, Reason, Source, Truth, Value};
 use crate::address::{Address, Key, Mode, ModulePath};
 use crate::catalog::Catalog;
 use crate::config::{Item, Kind};
@@ -119,11 +119,13 @@ fn masked(value: &Json, unknown: &Json, path: &str) -> Value {
 }
 
 pub(crate) struct Stored<'a> {
-    pub plan: &'a Plan<'a>,
+    plan: &'a Plan<'a>,
     values: &'a Values<'a>,
     source: &'a Source<'a>,
     by_type: FxHashMap<&'a str, Vec<InstanceId>>,
     addresses: Vec<OnceCell<Rc<Address>>>,
+    changes: Vec<OnceCell<Box<Change>>>,
+    created_types: OnceCell<FxHashSet<&'a str>>,
     schedule: OnceCell<Schedule>,
 }
 
@@ -142,20 +144,62 @@ impl<'a> Stored<'a> {
             source,
             by_type,
             addresses: vec![OnceCell::new(); plan.objects.len()],
+            changes: vec![OnceCell::new(); plan.objects.len()],
+            created_types: OnceCell::new(),
             schedule: OnceCell::new(),
         }
     }
+}
 
-    pub(super) fn schedule(&self) -> &Schedule {
-        self.schedule.get_or_init(|| Schedule::new(self.plan))
+impl Changes for Stored<'_> {
+    fn change(&self, of: InstanceId) -> Option<&Change> {
+        let object = &self.plan.objects[of.0];
+        Some(self.changes[of.0].get_or_init(|| {
+            Box::new(Change {
+                action: object.action,
+                reason: reason(object),
+                forced_by: object.forced_by.clone(),
+                creates_first: object.creates_first,
+                is_moved: object.is_moved,
+                evidence: Evidence::default(),
+            })
+        }))
     }
 
-    pub(super) fn planned_value(&self, instance: InstanceId, path: &str) -> Value {
-        self.values.after(instance.0, path)
+    fn after(&self, of: InstanceId, path: &str) -> Value {
+        self.values.after(of.0, path)
+    }
+
+    fn precedes(&self, earlier: Step, later: Step) -> bool {
+        self.schedule.get_or_init(|| Schedule::new(self.plan)).precedes(earlier, later)
+    }
+
+    fn creates(&self, type_name: &str) -> bool {
+        let types = self.created_types.get_or_init(|| {
+            let objects = self.plan.objects.iter();
+            let created = objects.filter(|it| it.action.writes() && it.action != Action::Update);
+            created.map(|it| it.address.resource.type_name.as_str()).collect()
+        });
+        types.contains(type_name)
     }
 }
 
-impl<'a> Facts<'a> for Stored<'a> {
+fn reason(object: &Object) -> Reason {
+    if object.deposed.is_some() {
+        return Reason::Deposed;
+    }
+    match object.reason.as_deref().unwrap_or_default() {
+        "replace_because_tainted" => Reason::Tainted,
+        "replace_by_request" => Reason::Requested,
+        "replace_by_triggers" => Reason::Triggered,
+        "delete_because_no_resource_config" | "delete_because_no_module" => Reason::BlockGone,
+        "delete_because_count_index" => Reason::CountShrinks,
+        "delete_because_each_key" => Reason::KeyGone,
+        _ => Reason::Unstated,
+    }
+}
+
+impl Facts for Stored<'_> {
     fn types(&self) -> Vec<Name> {
         self.by_type.keys().map(|&name| name.into()).collect()
     }
@@ -172,6 +216,10 @@ impl<'a> Facts<'a> for Stored<'a> {
     }
 
     fn has_keys(&self) -> bool {
+        true
+    }
+
+    fn has_real_ids(&self) -> bool {
         true
     }
 
@@ -198,13 +246,13 @@ impl<'a> Facts<'a> for Stored<'a> {
             nodes.is_some_and(|(a, b)| self.source.ordering().depends(a, b) == Truth::Yes)
         };
         let is_ordered = || {
-            self.schedule().precedes(Step::Delete(first.0), Step::Delete(second.0))
+            self.precedes(Step::Delete(first.0), Step::Delete(second.0))
                 || (self.plan.is_state && declared())
         };
         (self.plan.objects[first.0].action.deletes() && is_ordered()).into()
     }
 
-    fn stored(&self) -> Option<&Stored<'a>> {
+    fn changes(&self) -> Option<&dyn Changes> {
         Some(self)
     }
 }

@@ -77,7 +77,7 @@ impl Baseline {
         let listed: FxHashSet<(&str, &str)> =
             self.findings.iter().map(|entry| (&*entry.rule, &*entry.address)).collect();
         let is_listed = |finding: &Finding| {
-            listed.contains(&(finding.rule.as_str(), finding.resources[0].address.as_str()))
+            listed.contains(&(finding.rule.name(), finding.resources[0].address.as_str()))
         };
         !report.findings.iter().any(|finding| known.contains(finding.fingerprint.as_str()))
             && report.findings.iter().any(is_listed)

@@ -7,7 +7,8 @@ use super::{View, paragraphs, to_json};
 use crate::gap::Gap;
 use crate::level::Severity;
 use crate::source::Location;
-use crate::words::printable;
+use crate::wording;
+use crate::words::{printable, printable_lines};
 
 fn failures<'v>(view: &View<'v>) -> impl Iterator<Item = &'v Gap> {
     view.report.gaps.iter().filter(|gap| gap.kind.is_failure())
@@ -41,7 +42,7 @@ pub(super) fn github(view: &View) -> String {
     let findings = view.report.findings.iter().map(|finding| {
         let level =
             if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
-        annotation(level, &finding.rule, &finding.location, &paragraphs(finding).join("\n"))
+        annotation(level, finding.rule.name(), &finding.location, &paragraphs(finding).join("\n"))
     });
     failures(view)
         .map(|gap| annotation("error", gap.kind.name(), &gap.location, &printable(&gap.message)))
@@ -60,7 +61,7 @@ pub(super) fn gitlab(view: &View) -> String {
         let begin = location.as_ref().map_or(1, Location::line);
         json!({
             "check_name": name,
-            "description": printable(&text),
+            "description": printable_lines(&text),
             "fingerprint": fingerprint,
             "severity": severity,
             "location": { "path": path, "lines": { "begin": begin } },
@@ -87,8 +88,8 @@ pub(super) fn gitlab(view: &View) -> String {
             Severity::Note => "info",
         };
         issue(
-            &it.rule,
-            format!("{}. {}", it.message, it.help),
+            it.rule.name(),
+            wording::message_and_help(it),
             &it.fingerprint,
             severity,
             view.repository_file_of(it),
@@ -135,7 +136,7 @@ pub(super) fn junit(view: &View) -> String {
             format!("<system-out>{text}</system-out>")
         };
         cases.push(case(
-            &finding.rule,
+            finding.rule.name(),
             &format!("{} at {}", finding.resources[0].address, view.place_of(finding)),
             content,
         ));

@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use super::{SCHEMA_VERSION, View, to_json};
 use crate::analysis::Summary;
-use crate::finding::{self, Verification};
+use crate::catalog::RuleId;
+use crate::finding::{self, Advice, Verification};
 use crate::fix;
 use crate::level::{Confidence, Severity};
 use crate::source;
+use crate::wording;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -19,12 +21,13 @@ struct Document<'a> {
 
 #[derive(Serialize)]
 struct Finding<'a> {
-    rule: &'a str,
+    rule: RuleId,
     severity: Severity,
     confidence: Confidence,
     triggered: bool,
     message: &'a str,
-    help: &'a str,
+    help: String,
+    ways: &'a [Advice],
     fingerprint: &'a str,
     resources: Vec<Resource<'a>>,
     location: Option<Location>,
@@ -113,12 +116,13 @@ fn finding<'a>(view: &View, finding: &'a finding::Finding) -> Finding<'a> {
         edits: fix.splices.into_iter().map(edit).collect(),
     };
     Finding {
-        rule: &finding.rule,
+        rule: finding.rule,
         severity: finding.severity,
         confidence: finding.confidence,
         triggered: finding.is_triggered,
         message: &finding.message,
-        help: &finding.help,
+        help: wording::help(finding),
+        ways: &finding.ways,
         fingerprint: &finding.fingerprint,
         resources: finding
             .resources

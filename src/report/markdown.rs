@@ -1,9 +1,9 @@
 //! Markdown for a pull request comment or a step summary.
 
 use super::drawing::mermaid_label;
+use super::screen::{Cause, Entry, Screen};
 use super::{View, summary};
-use crate::finding::Finding;
-use crate::level::Severity;
+use crate::finding::{Advice, Finding};
 use crate::words::{count, printable};
 
 /// GitHub refuses a comment of more than 65,536 characters.
@@ -20,44 +20,53 @@ pub(super) fn render(view: &View) -> String {
     for gap in view.report.gaps.iter().filter(|gap| gap.kind.is_failure()).take(RELATED) {
         page += &format!("> **Not checked:** {}\n\n", prose(&view.describe(gap)));
     }
-    let mut findings: Vec<&Finding> = view.report.findings.iter().collect();
-    findings.sort_by_key(|it| std::cmp::Reverse((it.severity, it.is_triggered)));
-    let mut has_notes = false;
+    let screen = Screen::new(view);
     let mut left_out = 0;
-    for finding in findings {
-        if page.len() > BUDGET {
-            left_out += 1;
-        } else if finding.severity > Severity::Note {
-            page += &section(view, finding);
-        } else {
-            page += if std::mem::replace(&mut has_notes, true) {
-                ""
-            } else {
-                "<details><summary>Notes</summary>\n\n"
-            };
-            page += &format!(
-                "- {} {}: {}\n",
-                code(&finding.rule),
-                code(&view.place_of(finding)),
-                prose(&finding.message)
-            );
+    for entry in &screen.entries {
+        match entry {
+            _ if page.len() > BUDGET => left_out += 1,
+            Entry::Full(cause) => page += &section(view, cause),
+            Entry::Line(cause) => {
+                page += &format!("- **{}** {}\n\n", cause.first.severity.name(), line(view, cause));
+            }
         }
     }
-    page += if has_notes { "\n</details>\n" } else { "" };
+    let mut notes = String::new();
+    for cause in &screen.notes {
+        if page.len() + notes.len() > BUDGET {
+            left_out += 1;
+        } else {
+            notes += &format!("- {}\n", line(view, cause));
+        }
+    }
+    for (rule, count) in screen.folded() {
+        notes += &format!("- {}: {count} (`--show-notes`)\n", code(rule));
+    }
+    if !notes.is_empty() {
+        page += &format!("<details><summary>Notes</summary>\n\n{notes}\n</details>\n");
+    }
     if left_out > 0 {
         page += &format!("\nThe full report has {} more.\n", count(left_out, "finding"));
     }
     page
 }
 
-fn section(view: &View, finding: &Finding) -> String {
-    let title = format!(
-        "### {}: {} in {}",
-        finding.severity.name(),
-        code(&finding.rule),
-        code(&view.place_of(finding))
-    );
-    let mut text = format!("{title}\n\n{}.\n\n", prose(&finding.message));
+fn line(view: &View, cause: &Cause) -> String {
+    let finding = cause.first;
+    let (rule, place) = (code(finding.rule.name()), code(&view.place_of(finding)));
+    format!("{rule} {place}: {}", statement(cause))
+}
+
+fn statement(cause: &Cause) -> String {
+    let others = cause.same_for().map(|others| format!(" {}", prose(&others)));
+    format!("{}.{}", prose(&cause.first.message), others.unwrap_or_default())
+}
+
+fn section(view: &View, cause: &Cause) -> String {
+    let finding = cause.first;
+    let (rule, place) = (code(finding.rule.name()), code(&view.place_of(finding)));
+    let level = finding.severity.name();
+    let mut text = format!("### {level}: {rule} in {place}\n\n{}\n\n", statement(cause));
     for related in finding.related.iter().take(RELATED) {
         text += &format!("- {}: {}\n", code(&related.address), prose(&related.message));
     }
@@ -73,15 +82,48 @@ fn section(view: &View, finding: &Finding) -> String {
         }));
         text += "  style blocked stroke:#d73a49,stroke-width:3px\n```\n\n";
     }
-    text + &format!("**What to do:** {}\n\n", prose(&finding.help))
+    text + &what_to_do(finding)
+}
+
+fn what_to_do(finding: &Finding) -> String {
+    let mut text = format!("**What to do**\n\n{}", ways(&finding.ways));
+    if !finding.remarks.is_empty() {
+        text += &format!("{}\n\n", prose(&finding.remarks.join(" ")));
+    }
+    text
+}
+
+/// A numbered list.
+pub(super) fn ways(ways: &[Advice]) -> String {
+    let mut text = String::new();
+    for (index, advice) in ways.iter().enumerate() {
+        text += &format!("{}. {}\n", index + 1, prose(&advice.title));
+        for step in &advice.steps {
+            text += &format!("   - {}\n", prose(step));
+        }
+        if let Some(snippet) = &advice.snippet {
+            let fence = "`".repeat(longest_backticks(snippet).max(2) + 1);
+            let lines = snippet
+                .lines()
+                .map(|line| format!("   {}\n", printable(&line.replace('\t', "  "))));
+            text += &format!("\n   {fence}hcl\n{}   {fence}\n", lines.collect::<String>());
+        }
+        if !advice.cautions.is_empty() {
+            text += &format!("\n   {}\n", prose(&advice.cautions.join(" ")));
+        }
+        text.push('\n');
+    }
+    text
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or_default()
 }
 
 /// A code span that no content can close.
 pub(crate) fn code(text: &str) -> String {
     let text = printable(text);
-    let fence = "`".repeat(
-        text.split(|character| character != '`').map(str::len).max().unwrap_or_default() + 1,
-    );
+    let fence = "`".repeat(longest_backticks(&text) + 1);
     let padding = if fence.len() > 1 { " " } else { "" };
     format!("{fence}{padding}{text}{padding}{fence}")
 }

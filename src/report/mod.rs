@@ -7,6 +7,7 @@ mod drawing;
 mod json;
 mod markdown;
 mod sarif;
+mod screen;
 mod snippet;
 mod summary;
 mod text;
@@ -26,11 +27,13 @@ pub(crate) use text::failures;
 pub(crate) use why::Explanation;
 
 use crate::analysis::{Report, Selection};
+use crate::catalog::RuleId;
 use crate::files::{normalize, relative};
 use crate::finding::Finding;
 use crate::gap::Gap;
 use crate::level::FailOn;
 use crate::source::Location;
+use crate::wording;
 use crate::words::printable;
 
 /// The version of every JSON output. Fields may be added within it.
@@ -66,6 +69,8 @@ pub(crate) struct View<'a> {
     pub fail_on: FailOn,
     /// List every gap, not one of each kind.
     pub all_gaps: bool,
+    /// The rules whose notes are listed however many they are. `all` stands for every rule.
+    pub open_notes: &'a [String],
 }
 
 impl View<'_> {
@@ -84,6 +89,12 @@ impl View<'_> {
 
     pub fn summary(&self) -> String {
         summary::lines(self).iter().map(|line| printable(line) + "\n").collect()
+    }
+
+    fn opens_notes_of(&self, rule: RuleId) -> bool {
+        // What fails the run is never folded away.
+        self.fail_on == FailOn::Note
+            || self.open_notes.iter().any(|name| name == rule.name() || name == "all")
     }
 
     fn path(&self, path: &Path) -> String {
@@ -129,14 +140,12 @@ impl View<'_> {
 
 /// A finding for the formats that have a single text for it.
 pub(crate) fn paragraphs(finding: &Finding) -> Vec<String> {
-    let related =
-        finding.related.iter().take(10).map(|it| format!("{}: {}", it.address, it.message));
-    [finding.message.clone()]
-        .into_iter()
-        .chain(related)
-        .chain([finding.help.clone()])
-        .map(|line| printable(&line))
-        .collect()
+    let mut lines = vec![finding.message.clone()];
+    for related in finding.related.iter().take(10) {
+        lines.push(format!("{}: {}", related.address, related.message));
+    }
+    lines.extend(wording::help(finding).lines().map(str::to_owned));
+    lines.iter().map(|line| printable(line)).collect()
 }
 
 /// Indented JSON. Serde leaves some characters that a terminal acts on unescaped.

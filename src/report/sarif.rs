@@ -9,7 +9,8 @@ use crate::fix::{Fix, Splice};
 use crate::gap::Gap;
 use crate::rules::Rule;
 use crate::source::Location;
-use crate::words::printable;
+use crate::wording;
+use crate::words::printable_lines;
 
 const IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
@@ -41,16 +42,16 @@ pub(super) fn render(view: &View) -> String {
 
 /// In a message, braces mark placeholders (3.11.5) and `[a](b)` is a link (3.11.6).
 fn message(text: &str) -> Value {
-    json!({ "text": printable(text).replace('{', "{{").replace('}', "}}").replace("](", "] (") })
+    json!({ "text": printable_lines(text).replace('{', "{{").replace('}', "}}").replace("](", "] (") })
 }
 
 fn rule(rule: &Rule) -> Value {
     json!({
-        "id": rule.name,
+        "id": rule.id,
         "shortDescription": { "text": rule.summary() },
         "fullDescription": { "text": rule.summary() },
         "help": { "text": rule.page, "markdown": rule.page },
-        "defaultConfiguration": { "level": rule.severity },
+        "defaultConfiguration": { "level": rule.severity() },
     })
 }
 
@@ -104,9 +105,9 @@ fn result(view: &View, rules: &[&Rule], finding: &Finding) -> Value {
     });
     json!({
         "ruleId": finding.rule,
-        "ruleIndex": rules.iter().position(|rule| rule.name == finding.rule.as_str()),
+        "ruleIndex": rules.iter().position(|rule| rule.id == finding.rule),
         "level": finding.severity,
-        "message": message(&format!("{}. {}", finding.message, finding.help)),
+        "message": message(&wording::message_and_help(finding)),
         "locations": [{
             "physicalLocation": own,
             "logicalLocations": addresses.into_iter().map(logical).collect::<Vec<_>>(),

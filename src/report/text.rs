@@ -5,10 +5,11 @@ use std::fmt::{self, Display};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use super::View;
+use super::screen::{Cause, Entry, Screen};
 use super::snippet::{Excerpts, Mark};
-use crate::config::{is_configuration, is_variables};
-use crate::finding::Finding;
-use crate::gap::GapKind;
+use crate::config::is_configuration;
+use crate::finding::{Advice, Finding};
+use crate::gap::{Gap, GapKind};
 use crate::level::Severity;
 use crate::source::Location;
 use crate::words::{few, printable};
@@ -18,128 +19,201 @@ const WIDTH: usize = 100;
 const RELATED: usize = 5;
 
 pub(super) fn concise(view: &View) -> String {
-    view.report.findings.iter().map(|finding| line(view, finding)).collect()
+    view.report.findings.iter().map(|finding| line(view, finding) + "\n").collect()
 }
 
 pub(super) fn full(view: &View) -> String {
-    let (notes, others): (Vec<&Finding>, Vec<&Finding>) =
-        view.report.findings.iter().partition(|it| it.severity == Severity::Note);
-    let mut text: String = notes.iter().map(|note| line(view, note)).collect();
-    text += if notes.is_empty() { "" } else { "\n" };
-    text.extend(others.iter().map(|finding| in_full(view, finding) + "\n"));
+    let screen = Screen::new(view);
+    let mut text = String::new();
+    for entry in &screen.entries {
+        match entry {
+            Entry::Full(cause) => {
+                end_paragraph(&mut text);
+                text += &in_full(view, cause);
+                end_paragraph(&mut text);
+            }
+            Entry::Line(cause) => text += &in_a_line(view, cause),
+        }
+    }
+    end_paragraph(&mut text);
+    for cause in &screen.notes {
+        text += &in_a_line(view, cause);
+    }
+    for (rule, count) in screen.folded() {
+        text += &format!("{} {count} (--show-notes)\n", tag(view, Severity::Note, rule));
+    }
+    end_paragraph(&mut text);
     text + &view.summary()
+}
+
+fn end_paragraph(text: &mut String) {
+    if !text.is_empty() && !text.ends_with("\n\n") {
+        text.push('\n');
+    }
 }
 
 /// The inputs that could not be checked.
 pub(crate) fn failures(view: &View) -> String {
-    let describe = |gap: &crate::gap::Gap| {
-        // A link may lead to any file, whose content is not ours to print.
-        let is_terraform = |it: &&Location| {
-            it.file
-                .path
-                .file_name()
-                .map(|name| name.to_string_lossy())
-                .is_some_and(|name| is_configuration(&name) || is_variables(&name))
-        };
-        let mark =
-            gap.location.iter().filter(is_terraform).map(|location| mark(view, location, "here"));
-        match mark
-            .filter(|mark| gap.kind == GapKind::SyntaxError && mark.fits())
-            .collect::<Vec<_>>()
-        {
-            marks if marks.is_empty() => format!("error: {}\n", printable(&view.describe(gap))),
-            marks => draw(view, Severity::Error, gap.kind.name(), &gap.message, &marks, &[]) + "\n",
-        }
-    };
-    view.report.gaps.iter().filter(|gap| gap.kind.is_failure()).map(describe).collect()
+    let failures = view.report.gaps.iter().filter(|gap| gap.kind.is_failure());
+    failures.map(|gap| failure(view, gap)).collect()
 }
 
-fn line(view: &View, finding: &Finding) -> String {
-    let label = format!("{}[{}]", finding.severity.name(), finding.rule);
-    let color = match finding.severity {
+fn failure(view: &View, gap: &Gap) -> String {
+    // A variables file holds secrets, and a link may lead to any file.
+    if gap.kind == GapKind::SyntaxError
+        && let Some(location) = &gap.location
+        && location.file.path.file_name().is_some_and(|it| is_configuration(&it.to_string_lossy()))
+        && let mark = mark(view, location, "here")
+        && mark.fits()
+    {
+        return draw(view, Severity::Error, gap.kind.name(), &gap.message, &[mark]) + "\n";
+    }
+    format!("error: {}\n", printable(&view.describe(gap)))
+}
+
+fn tag(view: &View, severity: Severity, rule: &str) -> String {
+    let tag = format!("{}[{rule}]", severity.name());
+    let color = match severity {
         Severity::Error => 31,
         Severity::Warning => 33,
         Severity::Note => 36,
     };
-    let label = if view.color { format!("\x1b[{color}m{label}\x1b[0m") } else { label };
+    if view.color { format!("\x1b[{color}m{tag}\x1b[0m") } else { tag }
+}
+
+fn line(view: &View, finding: &Finding) -> String {
     // GitHub Actions would take a line that starts with `::` for a command.
     let place = printable(&view.place_of(finding));
     let guard = if place.trim_start().starts_with("::") { "./" } else { "" };
-    format!("{guard}{place}: {label} {}\n", printable(&finding.message))
+    let tag = tag(view, finding.severity, finding.rule.name());
+    format!("{guard}{place}: {tag} {}", printable(&finding.message))
+}
+
+fn in_a_line(view: &View, cause: &Cause) -> String {
+    match cause.same_for() {
+        Some(others) => format!("{}. {}\n", line(view, cause.first), printable(&others)),
+        None => line(view, cause.first) + "\n",
+    }
 }
 
 fn mark<'a>(view: &View, location: &'a Location, label: &str) -> Mark<'a> {
     Mark { location, name: view.path(&location.file.path), label: label.to_owned() }
 }
 
-fn in_full(view: &View, finding: &Finding) -> String {
-    let mut marks: Vec<Mark> = finding
-        .location
-        .iter()
-        .map(|location| mark(view, location, &finding.label))
-        .filter(Mark::fits)
-        .collect();
-    let mut notes = vec![finding.help.clone()];
+fn in_full(view: &View, cause: &Cause) -> String {
+    let finding = cause.first;
+    let own = finding.location.iter().map(|location| mark(view, location, &finding.label));
+    let mut marks: Vec<Mark> = own.filter(Mark::fits).collect();
+    let mut facts = Vec::new();
+    if marks.is_empty() && finding.location.is_some() {
+        facts.push(format!("At {}.", view.place_of(finding)));
+    }
     for related in finding.related.iter().take(RELATED) {
-        let is_shown = |it: &Mark| {
-            marks
-                .iter()
-                .any(|known| known.location.key() == it.location.key() && known.label == it.label)
-        };
         match related
             .location
             .as_ref()
-            .map(|location| mark(view, location, &related.message))
+            .map(|it| mark(view, it, &related.message))
             .filter(Mark::fits)
         {
-            Some(mark) if is_shown(&mark) => {}
-            Some(mark) => marks.push(mark),
-            None => notes.push(format!("- {}: {}", related.address, related.message)),
+            Some(mark) => {
+                let is_same =
+                    |it: &Mark| it.location.key() == mark.location.key() && it.label == mark.label;
+                if !marks.iter().any(is_same) {
+                    marks.push(mark);
+                }
+            }
+            None => facts.push(format!("- {}: {}", related.address, related.message)),
         }
     }
-    notes.extend((finding.related.len() > RELATED).then(|| {
-        format!("- and {} more; --format json lists them", finding.related.len() - RELATED)
-    }));
-    let mut origins: Vec<String> = finding
-        .resources
-        .iter()
-        .map(|it| it.input.clone().unwrap_or_else(|| view.path(&it.root)))
-        .collect();
-    origins.dedup();
-    let is_in_its_root = finding
-        .location
-        .as_ref()
-        .is_some_and(|it| it.file.path.parent() == Some(&finding.resources[0].root));
-    if marks.is_empty() && finding.location.is_some() {
-        notes.push(format!("At {}.", view.place_of(finding)));
-    } else if view.report.summary.plans > 1
-        || origins.len() > 1
-        || (view.report.summary.roots > 1 && !is_in_its_root)
-    {
-        notes.push(format!("Found in {}.", few(origins)));
+    if finding.related.len() > RELATED {
+        facts.push(format!(
+            "- and {} more; --format json lists them",
+            finding.related.len() - RELATED
+        ));
     }
-    draw(view, finding.severity, &finding.rule, &finding.message, &marks, &notes)
+    facts.extend(origin(view, finding));
+    facts.extend(cause.same_for());
+
+    let mut text = draw(view, finding.severity, finding.rule.name(), &finding.message, &marks);
+    if !facts.is_empty() {
+        // Sentences run on, and each item of a list has its line.
+        for run in facts.chunk_by(|a, b| !a.starts_with('-') && !b.starts_with('-')) {
+            text += &wrapped(&run.join(" "), "  ");
+        }
+    }
+    for (index, advice) in finding.ways.iter().enumerate() {
+        text += &way(index + 1, advice);
+    }
+    if !finding.remarks.is_empty() {
+        text += &wrapped(&finding.remarks.join(" "), "  ");
+    }
+    text
 }
 
-fn draw(
-    view: &View,
-    severity: Severity,
-    name: &str,
-    message: &str,
-    marks: &[Mark],
-    notes: &[String],
-) -> String {
-    let help = notes
-        .iter()
-        .filter(|note| !note.is_empty())
-        .map(|note| printable(note).replace(" ::", " :\u{200b}:"))
-        .collect::<Vec<_>>()
-        .join("\n");
+/// Names the roots or plans that a finding comes from, where its file does not.
+fn origin(view: &View, finding: &Finding) -> Option<String> {
+    let mut origins = Vec::new();
+    for subject in &finding.resources {
+        let origin = match (&subject.input, view.path(&subject.root)) {
+            (Some(input), _) => input.clone(),
+            (None, root) if root == "." => "this directory".to_owned(),
+            (None, root) => format!("{root}/"),
+        };
+        if origins.last() != Some(&origin) {
+            origins.push(origin);
+        }
+    }
+    let root = finding.resources[0].root.as_path();
+    let is_in_its_root =
+        finding.location.as_ref().is_some_and(|it| it.file.path.parent() == Some(root));
+    let summary = &view.report.summary;
+    let is_unclear =
+        summary.plans > 1 || origins.len() > 1 || (summary.roots > 1 && !is_in_its_root);
+    is_unclear.then(|| format!("Found when checking {}.", few(origins)))
+}
+
+fn way(number: usize, advice: &Advice) -> String {
+    // One step reads as part of the title.
+    let (joined, listed) = match &advice.steps[..] {
+        [only] => (format!("{} {only}", advice.title), &[][..]),
+        steps => (advice.title.clone(), steps),
+    };
+    let mut text = wrapped(&joined, &format!("  {number}. "));
+    for step in listed {
+        text += &wrapped(step, "     - ");
+    }
+    for line in advice.snippet.iter().flat_map(|snippet| snippet.lines()) {
+        text += inert(&format!("         {}", line.replace('\t', "  "))).trim_end();
+        text.push('\n');
+    }
+    if !advice.cautions.is_empty() {
+        text += &wrapped(&advice.cautions.join(" "), "     ");
+    }
+    text
+}
+
+/// GitHub Actions would take a line whose first word starts with `::` for a command.
+fn inert(text: &str) -> String {
+    printable(text).replace(" ::", " :\u{200b}:")
+}
+
+/// Lines that hang below the end of `lead`. An address is never split, so that it can be copied.
+fn wrapped(text: &str, lead: &str) -> String {
+    let margin = " ".repeat(lead.len());
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(lead)
+        .subsequent_indent(&margin)
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(inert(&format!(" {text}")).trim_start(), options) + "\n"
+}
+
+fn draw(view: &View, severity: Severity, name: &str, message: &str, marks: &[Mark]) -> String {
     let shown = Shown {
         severity,
         code: format!("{}[{name}]", severity.name()),
         message: printable(message),
-        help,
         excerpts: Excerpts::new(marks),
     };
     let theme = if view.color {
@@ -166,7 +240,6 @@ struct Shown {
     severity: Severity,
     code: String,
     message: String,
-    help: String,
     excerpts: Excerpts,
 }
 
@@ -189,10 +262,6 @@ impl Diagnostic for Shown {
         } else {
             miette::Severity::Warning
         })
-    }
-
-    fn help<'a>(&'a self) -> Option<Box<dyn Display + 'a>> {
-        (!self.help.is_empty()).then(|| Box::new(&self.help) as _)
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {

@@ -1,40 +1,47 @@
-//! See `rules/create-first-detaches-policy.md`.
+//! AWS knows a grant only by its role and policy. If one is replaced create-first with both
+//! unchanged, the create does nothing, and the delete then takes the permission away.
 
-use super::Rule;
-use crate::catalog::Grant;
-use crate::finding::{Draft, Mention};
-use crate::model::{Action, Basis, Model, kind};
+use super::{Check, Level, Rule};
+use crate::catalog::{GrantEntry, RuleId};
+use crate::finding::{Draft, Problem, Way};
+use crate::level::Severity;
+use crate::model::{Action, Evidence, InstanceId, Model, kind};
 
-const CURE: &str = "Do not replace it create-first: `create_before_destroy` is its own, or comes from something that \
-    depends on it. Otherwise apply a second time at once, which grants the policy again.";
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::CreateFirstDetachesPolicy,
+    page: page!("create-first-detaches-policy"),
+    latent: Level::Off,
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: None,
+    help: None,
+};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let report = |grant| {
-        model.change(grant).filter(|change| change.action == Action::CreateThenDelete)?;
-        // The role and the policy, or the policy's name, are all that AWS knows of a grant.
-        let same = |entry: &Grant| {
-            let role = model.likely_keeps(grant, entry.role.as_ref()?, kind::ROLE)?;
-            let policy = entry.policy_arn.as_ref().map_or(Some(Basis::default()), |path| {
-                model.likely_keeps(grant, path, kind::POLICY)
-            })?;
-            role.and(&policy).filter(|_| entry.name.iter().all(|path| model.keeps(grant, path)))
-        };
-        let basis = model.entry(grant).grants.iter().find_map(same)?;
-        let message = format!(
-            "{} is replaced create-first for the same role and policy, so its delete takes the permission away again",
-            model.name(grant)
-        );
-        let draft = Draft::new(
-            rule.severity,
-            Mention::new(grant, model.why_deleted(grant)),
-            message,
-            basis,
-        );
-        Some(draft.triggered(true, rule.severity).cure(CURE.to_owned()))
-    };
-    model
-        .instances(|entry| model.is_real() && !entry.grants.is_empty())
-        .into_iter()
-        .filter_map(report)
-        .collect()
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    for grant in model.instances(|entry| !entry.grants.is_empty()) {
+        if model.action(grant) != Some(Action::CreateThenDelete) {
+            continue;
+        }
+        let mut entries = model.entry(grant).grants.iter();
+        if let Some(evidence) = entries.find_map(|entry| stays_the_same(model, grant, entry)) {
+            let ways = [Way::ReplaceDeleteFirst(grant), Way::ApplyAgain(grant)];
+            drafts.push(Draft::new(grant, Problem::GrantTakenAway, evidence).ways(ways));
+        }
+    }
+    drafts
+}
+
+fn stays_the_same(model: &Model, grant: InstanceId, entry: &GrantEntry) -> Option<Evidence> {
+    // A grant with no role is part of the role, and goes with it.
+    let mut evidence = model.likely_keeps(grant, entry.role.as_ref()?, kind::ROLE)?;
+    if let Some(path) = &entry.policy_arn {
+        evidence = evidence.and(&model.likely_keeps(grant, path, kind::POLICY)?)?;
+    }
+    if let Some(path) = &entry.name
+        && !model.keeps(grant, path)
+    {
+        return None;
+    }
+    Some(evidence)
 }

@@ -1,71 +1,64 @@
-//! See `rules/emr-default-security-groups.md`.
+//! EMR makes its own security groups for a cluster that is given none, and never deletes them. They
+//! then keep the VPC from being deleted.
 
-use super::Rule;
-use crate::finding::{Draft, Mention};
+use super::{Check, Level, LiveCheck, Rule};
+use crate::catalog::{LinkName, RuleId};
+use crate::finding::{Draft, Mention, Part, Problem, Way};
 use crate::level::Severity;
-use crate::model::{Model, kind};
+use crate::model::{Evidence, InstanceId, Model, kind};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let clusters = model.instances(|entry| entry.has_link("emr-group"));
-    let subnets = if clusters.is_empty() { Default::default() } else { model.held(kind::SUBNET) };
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::EmrDefaultSecurityGroups,
+    page: page!("emr-default-security-groups"),
+    latent: Level::On(Severity::Warning),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: Some(LiveCheck::Leftovers),
+    help: None,
+};
+
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = Vec::new();
+    let clusters = model.with_link(LinkName::EmrGroup);
+    if clusters.is_empty() {
+        return drafts;
+    }
+    let subnets = model.held(kind::SUBNET);
     for cluster in clusters {
-        let slots = model.entry(cluster).links.iter().filter(|slot| slot.name == "emr-group");
-        // Once the cluster exists, an empty slot holds the id of the group that EMR made.
-        let left_to_emr = |path: &str| {
-            let is_unmanaged = || {
-                model.value(cluster, path).is_known()
-                    && model
-                        .links(cluster, path, kind::SECURITY_GROUP, false)
-                        .iter()
-                        .all(|it| it.managed().is_none())
-            };
-            if model.has_real_ids() && is_unmanaged() {
-                Some(Default::default())
-            } else {
-                model.lacks_value(cluster, path)
+        let (mut paths, mut first_absence) = (Vec::new(), None);
+        for slot in model.entry(cluster).links.iter().filter(|it| it.name == LinkName::EmrGroup) {
+            if let Some(evidence) = left_to_emr(model, cluster, &slot.path) {
+                paths.push(slot.path.clone());
+                first_absence.get_or_insert(evidence);
             }
-        };
-        let unset: Vec<_> =
-            slots.filter_map(|slot| Some((slot, left_to_emr(&slot.path)?))).collect();
-        let Some((first, absent)) = unset.first() else { continue };
-        for (vpc, basis) in
-            model.vpcs(cluster, &subnets).into_iter().filter(|(vpc, _)| model.goes(*vpc))
-        {
-            let Some(basis) = basis.and(absent) else { continue };
-            let arguments: Vec<String> = unset
-                .iter()
-                .filter_map(|(slot, _)| Some(format!("`{}`", slot.path.rsplit('.').next()?)))
-                .collect();
-            let message = format!(
-                "the delete of {} will hang: EMR makes its own security groups there for {}, and leaves them",
-                model.name(vpc),
-                model.name(cluster)
-            );
-            let cure = match model.is_doomed(vpc) {
-                true => "Once the cluster has terminated, revoke the rules of the groups named ElasticMapReduce-* in \
-                    this VPC and delete them, while the VPC's delete retries."
-                    .to_owned(),
-                false => format!(
-                    "Declare groups with `revoke_rules_on_delete = true`, and pass them as {}. In a \
-                    private subnet, pass a service access group too.",
-                    arguments.join(" and ")
-                ),
-            };
-            let draft = Draft::new(
-                rule.severity,
-                Mention::new(cluster, "no group of this configuration is given")
-                    .at(first.path.as_str()),
-                message,
-                basis,
-            );
-            drafts.push(
-                draft
-                    .triggered(model.is_doomed(vpc), Severity::Error)
-                    .related([Mention::new(vpc, "cannot be deleted while it has groups")])
-                    .cure(cure),
-            );
+        }
+        let Some(absence) = first_absence else { continue };
+        for found in model.vpcs(cluster, &subnets) {
+            let vpc = found.instance;
+            let Some(evidence) = found.evidence.and(&absence) else { continue };
+            if !model.may_be_deleted(vpc) {
+                continue;
+            }
+            let subject = Mention::at(cluster, paths[0].as_str());
+            let mut draft = Draft::new(subject, Problem::EmrGroupsStay, evidence);
+            // Once the VPC's delete is at hand, the groups exist and it is too late for that.
+            if !model.is_deleted(vpc) {
+                draft = draft.way(Way::OwnEmrGroups { cluster, vpc, paths: paths.clone() });
+            }
+            drafts
+                .push(draft.way(Way::DeleteEmrGroups(vpc)).party(Part::Delayed, vpc).deletes(vpc));
         }
     }
     drafts
+}
+
+fn left_to_emr(model: &Model, cluster: InstanceId, path: &str) -> Option<Evidence> {
+    // Once the cluster exists, an empty slot holds the id of the group that EMR made.
+    if model.has_real_ids() && model.value(cluster, path).is_known() {
+        let groups = model.links(cluster, path, kind::SECURITY_GROUP, false);
+        if groups.iter().all(|group| group.managed().is_none()) {
+            return Some(Evidence::default());
+        }
+    }
+    model.lacks_value(cluster, path)
 }

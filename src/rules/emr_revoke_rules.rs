@@ -1,68 +1,86 @@
-//! See `rules/emr-revoke-rules.md`.
+//! EMR adds rules by which its groups name each other, and leaves them. Terraform does not know
+//! those, so neither group can be deleted unless the provider is told to revoke them.
 
-use super::Rule;
-use crate::catalog;
-use crate::finding::{Draft, Mention};
+use super::{Check, Level, LiveCheck, Rule};
+use crate::catalog::{Field, LinkEntry, LinkName, RuleId, TraitName};
+use crate::finding::{Draft, Mention, Part, Problem, Way};
 use crate::level::Severity;
-use crate::model::{InstanceId, Link, Model};
+use crate::model::{Evidence, InstanceId, Link, Model};
 
-const CAUTION: &str = "on delete this also removes rules that name the group from other groups, and it must be \
-    applied before the destroy";
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::EmrRevokeRules,
+    page: page!("emr-revoke-rules"),
+    latent: Level::On(Severity::Error),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: Some(LiveCheck::GroupRules),
+    help: None,
+};
 
-/// The groups that EMR writes rules in.
-pub(super) fn groups<'a>(model: &Model<'a>, cluster: InstanceId) -> Vec<(&'a catalog::Link, Link)> {
-    [model.linked(cluster, "emr-group"), model.linked(cluster, "emr-service-group")].concat()
+/// A managed group of a cluster that keeps the rules which EMR adds.
+struct Keeper<'a> {
+    group: InstanceId,
+    slot: &'a LinkEntry,
+    evidence: Evidence,
 }
 
-pub(super) fn check(_: &Rule, model: &Model) -> Vec<Draft> {
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = Vec::new();
-    for cluster in model.instances(|entry| entry.has_link("emr-group")) {
-        let slots = groups(model, cluster);
-        // One group in every slot refers only to itself, which blocks nothing.
-        if slots.len() > 1
-            && slots.iter().all(|(_, link)| link.target == slots[0].1.target)
-            && slots.iter().any(|(slot, _)| slot.path != slots[0].0.path)
-        {
-            continue;
-        }
-        let mut lacking = Vec::new();
-        for (slot, link) in &slots {
-            let keeps_rules = link
-                .managed()
-                .and_then(|group| Some((group, model.has_trait(group, "keeps-rules")?.1)));
-            lacking.extend(
-                keeps_rules.and_then(|(group, basis)| Some((group, slot, link.basis.and(&basis)?))),
-            );
-        }
-        for (group, slot, basis) in lacking.iter().filter(|(group, ..)| model.goes(*group)) {
-            let is_cycle = lacking.iter().any(|(other, other_slot, other_basis)| {
-                other != group && other_slot.path != slot.path && basis.and(other_basis).is_some()
+    for cluster in model.with_link(LinkName::EmrGroup) {
+        let keepers = keepers(model, cluster);
+        for keeper in keepers.iter().filter(|it| model.may_be_deleted(it.group)) {
+            let Keeper { group, slot, evidence } = keeper;
+            // Two such groups wait for each other for good. One alone depends on the order.
+            let is_cycle = keepers.iter().any(|other| {
+                other.group != *group
+                    && other.slot.path != slot.path
+                    && evidence.and(&other.evidence).is_some()
             });
-            let (severity, outcome) =
-                if is_cycle { (Severity::Error, "will") } else { (Severity::Warning, "can") };
-            let flag = model.entry(*group).path("revoke").unwrap_or_default();
-            let (name, role) = (model.name(*group), slot.label.as_deref().unwrap_or_default());
-            let message = format!(
-                "the delete of {name} {outcome} hang: EMR adds rules between its groups and leaves them, and `{flag}` \
-                 is off"
-            );
-            let draft = Draft::new(
-                severity,
-                Mention::new(*group, "keeps the rules that EMR adds").at(flag),
-                message,
-                basis.clone(),
-            );
-            let draft = draft.related([Mention::new(
-                cluster,
-                format!("EMR manages it as the {role} group"),
-            )
-            .at(slot.path.as_str())]);
-            drafts.push(
-                draft
-                    .triggered(model.is_doomed(*group), severity)
-                    .cure(model.flag_cure(*group, flag, CAUTION)),
-            );
+            let flag = model.entry(*group).path(Field::Revoke).unwrap_or_default();
+            let way = if model.is_unapplied(*group, flag) {
+                Way::ApplyFlagFirst { on: *group, flag: flag.into() }
+            } else {
+                Way::RevokeRules { group: *group, flag: flag.into() }
+            };
+            let problem = Problem::EmrRulesStay { flag: flag.into(), is_cycle };
+            let part = Part::EmrCluster(slot.label.clone().unwrap_or_default());
+            let draft = Draft::new(Mention::at(*group, flag), problem, evidence.clone())
+                .party(part, Mention::at(cluster, slot.path.as_str()))
+                .at_most(if is_cycle { Severity::Error } else { Severity::Warning });
+            drafts.push(draft.way(way));
         }
     }
     drafts
+}
+
+fn keepers<'a>(model: &Model<'a>, cluster: InstanceId) -> Vec<Keeper<'a>> {
+    let mut keepers = Vec::new();
+    let slots = groups(model, cluster);
+    // One group in every slot refers only to itself, which blocks nothing.
+    if let [(first_slot, first), others @ ..] = &slots[..]
+        && others.iter().all(|(_, link)| link.target == first.target)
+        && others.iter().any(|(slot, _)| slot.path != first_slot.path)
+    {
+        return keepers;
+    }
+    for (slot, link) in slots {
+        if let Some(group) = link.managed()
+            && let Some(keeps) = model.find_trait(group, TraitName::KeepsRules)
+            && let Some(evidence) = link.evidence.and(&keeps.evidence)
+        {
+            keepers.push(Keeper { group, slot, evidence });
+        }
+    }
+    keepers
+}
+
+/// The groups that EMR writes rules in.
+fn groups<'a>(model: &Model<'a>, cluster: InstanceId) -> Vec<(&'a LinkEntry, Link)> {
+    [LinkName::EmrGroup, LinkName::EmrServiceGroup].map(|it| model.linked(cluster, it)).concat()
+}
+
+/// Whether this rule answers for a group.
+pub(super) fn is_emr_group(model: &Model, group: InstanceId) -> bool {
+    let clusters = model.with_link(LinkName::EmrGroup).into_iter();
+    clusters.flat_map(|it| groups(model, it)).any(|(_, link)| link.managed() == Some(group))
 }

@@ -1,75 +1,69 @@
-//! See `rules/hidden-network-dependency.md`.
+//! A name, a literal id or a lookup gives a resource its subnet or group with no reference to it.
+//! Terraform then deletes the two in any order.
 
 use std::collections::BTreeMap;
 
-use super::Rule;
-use super::shapes::{list, must_outlive};
-use crate::catalog::Holder;
-use crate::finding::{Draft, Mention};
-use crate::model::{Holding, InstanceId, Model, Via};
+use super::shapes::must_outlive;
+use super::{Check, Level, LiveCheck, Rule};
+use crate::catalog::{Holder, RuleId};
+use crate::finding::{Draft, HeldBy, Mention, Problem, Way};
+use crate::level::Severity;
+use crate::model::{Found, Holding, InstanceId, Model, Truth, Via, surest};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let kinds = model.catalog.kinds().filter(|(name, kind)| {
-        kind.network && model.of_kind(name).into_iter().any(|it| model.goes(it))
-    });
-    let holdings: Vec<_> = kinds.map(|(name, _)| model.holdings(name)).collect();
-    let mut holders: BTreeMap<InstanceId, Vec<&Holding>> = BTreeMap::new();
-    for holding in holdings.iter().flat_map(|all| all.iter()) {
-        // A reference is a path, so on source only the others need a search. In a plan every link
-        // is an id. A holder that survives is the subject of the in-use rules instead.
-        let may_be_hidden =
-            (holding.via != Via::Directly || model.has_real_ids()) && model.goes(holding.holder);
-        let is_lasting =
-            matches!(model.entry(holding.holder).holder, Holder::Service | Holder::Resident);
-        if may_be_hidden
-            && is_lasting
-            && model.outliving(holding.holder, holding.target, &holding.basis).is_some()
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::HiddenNetworkDependency,
+    page: page!("hidden-network-dependency"),
+    latent: Level::On(Severity::Warning),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: Some(LiveCheck::Holders),
+    help: None,
+};
+
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
+    let mut by_holder: BTreeMap<InstanceId, Vec<Holding>> = BTreeMap::new();
+    for (name, kind) in model.catalog.kinds() {
+        if !kind.is_network() || !model.of_kind(name).into_iter().any(|it| model.may_be_deleted(it))
         {
-            holders.entry(holding.holder).or_default().push(holding);
+            continue;
+        }
+        for holding in model.holdings(name).iter().filter(|it| is_hidden(model, it)) {
+            by_holder.entry(holding.holder).or_default().push(holding.clone());
         }
     }
-    holders
-        .into_iter()
-        .filter_map(|(holder, holdings)| hidden(rule, model, holder, holdings))
-        .collect()
+    by_holder.into_iter().filter_map(|(holder, holdings)| draft(model, holder, holdings)).collect()
 }
 
-fn hidden(
-    rule: &Rule,
-    model: &Model,
-    holder: InstanceId,
-    mut holdings: Vec<&Holding>,
-) -> Option<Draft> {
+fn is_hidden(model: &Model, holding: &Holding) -> bool {
+    // A reference is a path, so only the others need a search. In a plan every link is an id.
+    if holding.via == Via::Directly && !model.has_real_ids() {
+        return false;
+    }
+    // A holder that survives is the subject of the in-use rules instead.
+    if !model.may_be_deleted(holding.holder) {
+        return false;
+    }
+    // Rules and jobs go within the time for which the delete is retried.
+    matches!(model.entry(holding.holder).holder(), Holder::Service | Holder::Resident)
+        && model.can_outlive(holding.holder, holding.target) != Truth::No
+}
+
+fn draft(model: &Model, holder: InstanceId, mut holdings: Vec<Holding>) -> Option<Draft> {
     // Depending on a subnet group brings its subnets along, so name only the group.
     let targets: Vec<InstanceId> = holdings.iter().map(|it| it.target).collect();
-    holdings.retain(|it| it.through.is_none_or(|(carrier, _)| !targets.contains(&carrier)));
-    let first = holdings.iter().min_by_key(|it| std::cmp::Reverse(it.basis.confidence()))?;
-    let needed = must_outlive::unordered(
-        model,
-        holder,
-        holdings.iter().map(|it| (it.target, it.basis.clone())),
-    );
-    let how = match first.via {
-        Via::Lookup(data) => format!("through {}", model.name(data)),
-        Via::Name => "by name".to_owned(),
-        Via::Directly => "by id".to_owned(),
-    };
-    let held = list(
-        model,
-        holdings
-            .iter()
-            .filter(|it| it.basis.confidence() == first.basis.confidence())
-            .map(|it| it.target),
-    );
-    let message = format!(
-        "{} uses {held} {how} and does not depend on it, so that delete can start while it is still in use",
-        model.name(holder)
-    );
-    let subject =
-        Mention::new(holder, "Terraform sees no dependency here").at(first.hold.path.as_str());
-    let mut draft = must_outlive::draft(model, rule.severity, subject, holder, &needed, message)?;
-    if !draft.is_triggered {
-        draft.cure.advice += " Better still, refer to it directly.";
+    holdings.retain(|it| it.through.is_none_or(|carrier| !targets.contains(&carrier.instance)));
+
+    let first = surest(&holdings, |it| &it.evidence)?;
+    let held =
+        holdings.iter().map(|it| Found { instance: it.target, evidence: it.evidence.clone() });
+    let needed = must_outlive::unordered(model, holder, held);
+    let subject = Mention::at(holder, first.hold.path.as_str());
+    let draft = must_outlive::draft(model, subject, Problem::HiddenUse(first.via), needed)?;
+    // A new reference comes too late for a delete that is already planned.
+    if model.is_deleted(draft.deletes) {
+        return Some(draft);
     }
-    Some(draft)
+    let by_this_argument = holdings.iter().filter(|it| it.hold.path == first.hold.path);
+    let targets = by_this_argument.map(|it| it.target).collect();
+    Some(draft.way(Way::Refer { holder: HeldBy::new(model, first), targets }))
 }

@@ -1,14 +1,17 @@
-//! See `rules/in-use-replacement.md`.
+//! Terraform deletes a target group, a certificate or one of their kin before it updates what uses
+//! it, and AWS refuses that delete. The catalog says which kinds these are.
 
-use super::Rule;
 use super::shapes::in_use;
-use crate::finding::Draft;
-use crate::model::Model;
+use super::{Check, Level, Rule};
+use crate::catalog::RuleId;
+use crate::level::Severity;
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    if model.is_real() {
-        in_use::blocked_deletes(rule, model)
-    } else {
-        in_use::replacements(rule, model)
-    }
-}
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::InUseReplacement,
+    page: page!("in-use-replacement"),
+    latent: Level::OptIn(Severity::Note),
+    planned: Severity::Error,
+    check: Check::Model(in_use::check),
+    live: None,
+    help: None,
+};

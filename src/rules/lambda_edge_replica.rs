@@ -1,42 +1,36 @@
-//! See `rules/lambda-edge-replica.md`.
+//! CloudFront copies an edge function to its locations, and removes the copies hours after it lets
+//! go of it. Until then the function cannot be deleted, whatever the order.
 
-use super::Rule;
-use crate::finding::{Draft, Mention};
+use super::shapes::stored_flag;
+use super::{Check, Level, Rule};
+use crate::catalog::{LinkName, RuleId, TraitName};
+use crate::finding::{Draft, Mention, Part, Problem};
 use crate::level::Severity;
 use crate::model::Model;
 
-const CURE: &str = "Set `skip_destroy = true` and delete the function some hours later, or give it a delete timeout \
-    of several hours. Apply that before the destroy.";
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::LambdaEdgeReplica,
+    page: page!("lambda-edge-replica"),
+    latent: Level::On(Severity::Note),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: None,
+    help: None,
+};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
+fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = Vec::new();
-    for distribution in model.instances(|entry| entry.has_link("replicates")) {
-        for (entry, link) in model.linked(distribution, "replicates") {
-            let Some(function) = link.managed().filter(|&function| model.goes(function)) else {
-                continue;
-            };
-            let Some(basis) = model
-                .has_trait(function, "waits-out-no-replicas")
-                .and_then(|(_, basis)| basis.and(&link.basis))
-            else {
-                continue;
-            };
-            let message = format!(
-                "the delete of {} will fail: its edge replicas stay for hours after {} lets go of it",
-                model.name(function),
-                model.name(distribution)
-            );
-            let draft = Draft::new(
-                rule.severity,
-                Mention::new(function, "its delete gives up after 10 minutes"),
-                message,
-                basis,
-            );
-            let draft = draft
-                .related([Mention::new(distribution, "replicates it").at(entry.path.as_str())]);
-            drafts.push(
-                draft.triggered(model.is_doomed(function), Severity::Error).cure(CURE.to_owned()),
-            );
+    for distribution in model.with_link(LinkName::Replicates) {
+        for (entry, link) in model.linked(distribution, LinkName::Replicates) {
+            if let Some(function) = link.managed()
+                && model.may_be_deleted(function)
+                && let Some(fault) = model.find_trait(function, TraitName::WaitsOutNoReplicas)
+                && let Some(evidence) = fault.evidence.and(&link.evidence)
+            {
+                let draft = Draft::new(function, Problem::EdgeReplicas, evidence)
+                    .party(Part::Distribution, Mention::at(distribution, entry.path.as_str()));
+                drafts.push(draft.ways(stored_flag::ways(rule, model, function, fault.entry)));
+            }
         }
     }
     drafts

@@ -1,49 +1,63 @@
-//! See `rules/lingering-interface.md`.
+//! Some services keep their network interfaces after they are deleted, and the delete of the subnet
+//! or group has to wait for those, or gives up.
 
-use super::Rule;
-use super::shapes::{doomed_network, list, network, surest};
-use crate::finding::{Draft, Mention};
+use super::shapes::network::Network;
+use super::{Check, Level, Rule};
+use crate::catalog::{RuleId, TraitName};
+use crate::finding::{Draft, Part, Problem, Way};
 use crate::level::Severity;
-use crate::model::Model;
+use crate::model::{Coverage, InstanceId, Model, Truth, surest};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let services: Vec<_> = model
-        .instances(|entry| entry.has_trait("lingers"))
-        .into_iter()
-        .filter(|&service| model.goes(service))
-        .collect();
-    let held = if services.is_empty() { Default::default() } else { network(model) };
-    let report = |service| {
-        let (lingers, basis) = model.has_trait(service, "lingers")?;
-        let waiting = doomed_network(model, service, &held);
-        let basis = surest(waiting.iter().map(|it| &it.1))?.and(&basis)?;
-        let too_long = model.has_trait(service, "lingers-too-long").map(|(it, _)| it);
-        let (severity, outcome) = if too_long.is_some() {
-            (Severity::Error, "gives up first")
-        } else {
-            (Severity::Note, "has to wait")
-        };
-        let (name, network) = (model.name(service), list(model, waiting.iter().map(|it| it.0)));
-        let message = format!(
-            "AWS keeps the interfaces of {name} after its delete, {}, and the delete of {network} {outcome}",
-            lingers.text
-        );
-        let draft = Draft::new(
-            rule.severity,
-            Mention::new(service, "leaves its interfaces behind"),
-            message,
-            basis,
-        );
-        let draft = draft.related(
-            waiting
-                .iter()
-                .map(|(target, _)| Mention::new(*target, "cannot be deleted until they are gone")),
-        );
-        Some(
-            draft
-                .triggered(model.is_doomed(service), severity)
-                .cure(too_long.unwrap_or(lingers).help.clone()),
-        )
-    };
-    services.into_iter().filter_map(report).collect()
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::LingeringInterface,
+    page: page!("lingering-interface"),
+    latent: Level::OptIn(Severity::Note),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: None,
+    help: None,
+};
+
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
+    let network = Network::new(model);
+    let mut drafts = Vec::new();
+    for service in model.instances(|entry| entry.has_trait(TraitName::Lingers)) {
+        if model.may_be_deleted(service) {
+            drafts.extend(draft(model, &network, service));
+        }
+    }
+    drafts
+}
+
+fn draft(model: &Model, network: &Network, service: InstanceId) -> Option<Draft> {
+    let lingers = model.find_trait(service, TraitName::Lingers)?;
+    let delayed = network.deleted_with(service);
+    let evidence = surest(&delayed, |it| &it.evidence)?.evidence.and(&lingers.evidence)?;
+    let too_long = model.find_trait(service, TraitName::LingersTooLong);
+    let is_too_long = too_long.is_some();
+
+    let problem = Problem::InterfacesLinger { duration: lingers.entry.text.clone(), is_too_long };
+    let draft = Draft::new(service, problem, evidence)
+        .parties(Part::Delayed, delayed.iter().map(|it| it.instance))
+        .at_most(if is_too_long { Severity::Error } else { Severity::Note })
+        .way(Way::Follow(too_long.unwrap_or(lingers).entry.help.clone()));
+    Some(draft.ways(network.outlast_interfaces(service, ordered_grants(model, service))))
+}
+
+/// The grants that a service cleans up with, and that go after it but before its interfaces may.
+/// Those that are not even ordered after it are `missing-policy-dependency`.
+fn ordered_grants(model: &Model, service: InstanceId) -> Vec<InstanceId> {
+    let mut owners = Vec::new();
+    for cleanup in &model.entry(service).cleanups {
+        for role in model.roles(service, &cleanup.role) {
+            for grant in model.grants_to(service, role.link.target) {
+                if model.can_outlive(service, grant.owner) == Truth::No
+                    && cleanup.actions.iter().any(|it| model.covers(grant, it) == Coverage::Yes)
+                {
+                    owners.push(grant.owner);
+                }
+            }
+        }
+    }
+    owners
 }

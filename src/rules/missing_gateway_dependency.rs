@@ -1,77 +1,81 @@
-//! See `rules/missing-gateway-dependency.md`.
+//! An internet gateway cannot be detached while its VPC has a public address, and nothing that has
+//! one refers to the gateway.
 
-use super::Rule;
-use super::shapes::{Held, list, must_outlive};
-use crate::finding::{Draft, Mention};
+use super::shapes::must_outlive;
+use super::{Check, Level, LiveCheck, Rule};
+use crate::catalog::{LinkName, RuleId, TraitName};
+use crate::finding::{Draft, Problem};
 use crate::level::Severity;
-use crate::model::{Basis, InstanceId, Model, kind};
+use crate::model::{Evidence, Found, Held, InstanceId, Model, kind};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let mut gateways = Held::default();
-    for gateway in model
-        .instances(|entry| entry.has_link("attaches"))
-        .into_iter()
-        .filter(|&gateway| model.goes(gateway))
-    {
-        model
-            .linked_here(gateway, "attaches")
-            .into_iter()
-            .for_each(|(vpc, basis)| gateways.entry(vpc).or_default().push((gateway, basis)));
-    }
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::MissingGatewayDependency,
+    page: page!("missing-gateway-dependency"),
+    latent: Level::On(Severity::Note),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: Some(LiveCheck::Holders),
+    help: None,
+};
+
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    let gateways = gateways_by_vpc(model);
     if gateways.is_empty() {
-        return Vec::new();
+        return drafts;
     }
     let subnets = model.held(kind::SUBNET);
-    let report = |holder| {
-        let public = public_address(model, holder, &subnets)?;
-        let attached = model.vpcs(holder, &subnets).into_iter().flat_map(|(vpc, inside)| {
-            let attached = gateways.get(&vpc).into_iter().flatten();
-            attached
-                .filter_map(|(gateway, basis)| Some((*gateway, basis.and(&inside)?.and(&public)?)))
-                .collect::<Vec<_>>()
-        });
-        let needed = must_outlive::unordered(model, holder, attached);
-        let (name, gateway) = (model.name(holder), list(model, needed.iter().map(|it| it.0)));
-        // The detach is retried, so a holder that goes too only delays it.
-        let is_fatal = !model.goes(holder)
-            || needed.iter().any(|(gateway, _)| {
-                model.is_doomed(*gateway) && model.goes_before(*gateway, holder)
-            });
-        let message = match is_fatal {
-            true => format!(
-                "{gateway} is detached while {name} keeps a public address, so the detach retries for 20 minutes, \
-                 then fails"
-            ),
-            false => {
-                format!(
-                    "{name} has a public address and does not depend on {gateway}, whose detach has to wait for it"
-                )
+    for holder in model.instances(|entry| entry.has_trait(TraitName::PublicAddress)) {
+        let Some(is_public) = public_address(model, holder, &subnets) else { continue };
+        let mut attached = Vec::new();
+        for vpc in model.vpcs(holder, &subnets) {
+            for gateway in gateways.get(&vpc.instance).into_iter().flatten() {
+                if let Some(inside) = gateway.evidence.and(&vpc.evidence)
+                    && let Some(evidence) = inside.and(&is_public)
+                {
+                    attached.push(Found { instance: gateway.instance, evidence });
+                }
             }
+        }
+        let needed = must_outlive::unordered(model, holder, attached);
+        let goes_first =
+            |it: &Found| model.is_deleted(it.instance) && model.goes_before(it.instance, holder);
+        // The detach is retried, so a holder that goes too only delays it.
+        let (problem, ceiling) = if !model.may_be_deleted(holder) || needed.iter().any(goes_first) {
+            (Problem::GatewayHeld, Severity::Error)
+        } else {
+            (Problem::GatewayWaits, Severity::Note)
         };
-        let mut draft = must_outlive::draft(
-            model,
-            rule.severity,
-            Mention::new(holder, "has a public address"),
-            holder,
-            &needed,
-            message,
-        )?;
-        draft.severity = if is_fatal { Severity::Error } else { rule.severity };
-        Some(draft)
-    };
-    model
-        .instances(|entry| entry.has_trait("public-address"))
-        .into_iter()
-        .filter_map(report)
-        .collect()
+        if let Some(draft) = must_outlive::draft(model, holder.into(), problem, needed) {
+            drafts.push(draft.at_most(ceiling));
+        }
+    }
+    drafts
 }
 
-fn public_address(model: &Model, holder: InstanceId, subnets: &Held) -> Option<Basis> {
-    let by_subnet = || {
-        let (_, allowed) = model.has_trait(holder, "public-by-subnet")?;
-        subnets.get(&holder)?.iter().find_map(|(subnet, basis)| {
-            model.has_trait(*subnet, "gives-public-addresses")?.1.and(basis)?.and(&allowed)
-        })
-    };
-    model.has_trait(holder, "public-address").map(|(_, basis)| basis).or_else(by_subnet)
+/// The gateways and attachments that may be deleted.
+fn gateways_by_vpc(model: &Model) -> Held {
+    let mut gateways = Held::default();
+    for gateway in model.with_link(LinkName::Attaches) {
+        if !model.may_be_deleted(gateway) {
+            continue;
+        }
+        for vpc in model.linked_here(gateway, LinkName::Attaches) {
+            let attached = Found { instance: gateway, evidence: vpc.evidence };
+            gateways.entry(vpc.instance).or_default().push(attached);
+        }
+    }
+    gateways
+}
+
+/// The evidence that it has a public address: by its own arguments, or by its subnet's default.
+fn public_address(model: &Model, holder: InstanceId, subnets: &Held) -> Option<Evidence> {
+    if let Some(own) = model.find_trait(holder, TraitName::PublicAddress) {
+        return Some(own.evidence);
+    }
+    let takes_default = model.find_trait(holder, TraitName::PublicBySubnet)?;
+    subnets.get(&holder)?.iter().find_map(|subnet| {
+        let gives = model.find_trait(subnet.instance, TraitName::GivesPublicAddresses)?;
+        gives.evidence.and(&subnet.evidence)?.and(&takes_default.evidence)
+    })
 }

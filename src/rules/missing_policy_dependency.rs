@@ -1,111 +1,135 @@
-//! See `rules/missing-policy-dependency.md`.
+//! Some services clean up with the user's role while they are deleted. The role alone allows
+//! nothing, so referring to it does not keep its policies from being taken away first.
 
-use super::Rule;
-use super::shapes::{list, surest};
-use crate::catalog::{Cleanup, Tier};
-use crate::finding::{Draft, Mention};
+use rustc_hash::FxHashMap;
+
+use super::shapes::must_outlive;
+use super::shapes::network::Network;
+use super::{Check, Level, Rule};
+use crate::catalog::{Cleanup, RuleId, Tier, TraitName};
+use crate::finding::{Draft, Mention, MergeKey, Part, Problem, Way};
 use crate::level::{Confidence, Severity};
-use crate::model::{Basis, Coverage, Grant, InstanceId, Model, Role};
+use crate::model::{Assumption, Coverage, Evidence, Grant, InstanceId, Model, Role};
 
-pub(super) fn check(_: &Rule, model: &Model) -> Vec<Draft> {
-    let (mut drafts, mut moot) = (Vec::new(), rustc_hash::FxHashMap::default());
-    for service in model
-        .instances(|entry| !entry.cleanups.is_empty())
-        .into_iter()
-        .filter(|&service| model.goes(service))
-    {
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::MissingPolicyDependency,
+    page: page!("missing-policy-dependency"),
+    latent: Level::On(Severity::Error),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: None,
+    help: None,
+};
+
+/// One piece of cleanup that a service does with one role.
+struct Work<'a> {
+    service: InstanceId,
+    cleanup: &'a Cleanup,
+    role: Role<'a>,
+    evidence: Evidence,
+}
+
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
+    let network = Network::new(model);
+    let mut drafts = Vec::new();
+    // For each trait that makes a cleanup moot, a resource that is sure to have it.
+    let mut bearers = FxHashMap::default();
+    for service in model.instances(|entry| !entry.cleanups.is_empty()) {
+        if !model.may_be_deleted(service) {
+            continue;
+        }
         for cleanup in &model.entry(service).cleanups {
-            let Some(mut basis) = model.holds_unless(service, &cleanup.when, &cleanup.unless)
+            let Some(mut evidence) = model.holds_unless(service, &cleanup.when, &cleanup.unless)
             else {
                 continue;
             };
-            basis = cleanup.doubt.iter().fold(basis, Basis::possibly);
-            if let Some(&(other, ..)) = cleanup.moot_with.as_ref().and_then(|name| {
-                moot.entry(name)
-                    .or_insert_with(|| model.with_trait(name))
-                    .iter()
-                    .find(|it| it.2.confidence() == Confidence::Certain)
-            }) {
-                basis = basis.possibly(format!(
-                    "it still uses this role, although {} gives it another",
-                    model.name(other)
-                ));
+            if let Some(doubt) = &cleanup.doubt {
+                evidence = evidence.possibly(Assumption::Stated(doubt.clone()));
+            }
+            if let Some(name) = cleanup.moot_with
+                && let Some(other) = *bearers.entry(name).or_insert_with(|| bearer(model, name))
+            {
+                evidence = evidence.possibly(Assumption::StillUsesRole(other));
             }
             for role in model.roles(service, &cleanup.role) {
-                drafts.extend(
-                    basis
-                        .and(&role.link.basis)
-                        .and_then(|basis| judge(model, service, cleanup, &role, &basis)),
-                );
+                if let Some(evidence) = evidence.and(&role.link.evidence) {
+                    drafts.extend(judge(
+                        model,
+                        &network,
+                        Work { service, cleanup, role, evidence },
+                    ));
+                }
             }
         }
     }
     drafts
 }
 
-fn judge(
-    model: &Model,
-    service: InstanceId,
-    cleanup: &Cleanup,
-    role: &Role,
-    basis: &Basis,
-) -> Option<Draft> {
+fn bearer(model: &Model, name: TraitName) -> Option<InstanceId> {
+    let mut all = model.with_trait(name).into_iter();
+    all.find(|it| it.evidence.confidence() == Confidence::Certain).map(|it| it.instance)
+}
+
+fn judge(model: &Model, network: &Network, work: Work) -> Option<Draft> {
+    let Work { service, cleanup, role, evidence } = work;
     let grants = model.grants_to(service, role.link.target);
-    if cleanup
-        .only_with
-        .as_ref()
-        .is_some_and(|policy| !grants.iter().any(|grant| model.attaches(grant, policy)))
+    if let Some(policy) = &cleanup.only_with
+        && !grants.iter().any(|grant| model.attaches(grant, policy))
     {
         return None;
     }
-    let coverage = |action: &str| {
-        grants.iter().map(|grant| (grant, model.covers(grant, action))).collect::<Vec<_>>()
-    };
-    let is_seen =
-        |action: &&str| coverage(action).iter().any(|(_, coverage)| *coverage == Coverage::Yes);
-    let actions = || cleanup.actions.iter().map(|action| action.as_str());
-    let action = actions().find(is_seen).or_else(|| actions().next());
-    // The role alone allows nothing, so referring to it does not protect the cleanup.
-    let exposed: Vec<(&Grant, Basis)> = match action {
-        Some(action) => model.exposed(service, basis, &coverage(action)),
-        None => grants
-            .iter()
-            .flat_map(|grant| model.exposed(service, basis, &[(grant, Coverage::Yes)]))
-            .collect(),
-    };
-    let basis = surest(exposed.iter().map(|(_, basis)| basis))?;
-    let mut owners: Vec<InstanceId> = exposed
-        .iter()
-        .filter(|(_, own)| own.confidence() == basis.confidence())
-        .map(|(grant, _)| grant.owner)
-        .collect();
+    let action = telling_action(model, cleanup, grants);
+    let mut exposed = Vec::new();
+    match action {
+        Some(action) => {
+            exposed = model.exposed(service, &evidence, grants, |it| model.covers(it, action));
+        }
+        // It needs every grant, so one that stays does not stand in for another.
+        None => {
+            for grant in grants.chunks(1) {
+                exposed.extend(model.exposed(service, &evidence, grant, |_| Coverage::Yes));
+            }
+        }
+    }
+    let (mut owners, evidence) = must_outlive::surest_of(exposed)?;
+
     // One grant is enough, and one in the service's own module is the easiest to depend on.
-    let is_beside =
-        |other: &InstanceId| model.address(*other).module == model.address(service).module;
+    let is_beside = |other: &InstanceId| model.are_in_one_module(*other, service);
     if action.is_some() && owners.iter().any(is_beside) {
         owners.retain(is_beside);
     }
-    let cause = role
-        .link
-        .managed()
-        .filter(|role| is_beside(role) || !is_beside(&owners[0]))
-        .unwrap_or(owners[0]);
-    let severity = if cleanup.tier == Tier::A { Severity::Error } else { Severity::Warning };
-    let (name, permission) = (model.name(service), action.unwrap_or("its permissions"));
-    let message = format!(
-        "{name} can lose {permission} while it is being deleted, because it does not depend on {}; then {}",
-        list(model, owners.iter().copied()),
-        cleanup.outcome
-    );
-    let subject = Mention::new(
-        service,
-        format!("the {} cleans up with this role", model.entry(service).noun()),
-    )
-    .at(role.path);
-    let draft =
-        Draft::new(severity, subject, message, basis).triggered(model.is_doomed(service), severity);
-    let draft = draft.related(owners.iter().map(|&owner| {
-        Mention::new(owner, format!("this grants {permission}, and can be destroyed first"))
-    }));
-    Some(draft.cause(cause).cure(model.ordering_cure(service, &owners, role.link.managed())))
+    // A module that grants to its callers' roles has one fault, however many callers there are.
+    let cause = match role.link.managed() {
+        Some(role) if is_beside(&role) || !is_beside(&owners[0]) => role,
+        _ => owners[0],
+    };
+    let lingers = model.find_trait(service, TraitName::Lingers).map(|it| it.entry.text.clone());
+    let from = Mention::at(service, role.path);
+    let mut ways = vec![Way::DependsOn {
+        from: from.clone(),
+        on: owners.clone(),
+        exported: role.link.managed(),
+    }];
+    if lingers.is_some() {
+        ways.extend(network.outlast_interfaces(service, owners.clone()));
+    }
+    let permission = action.map(Into::into);
+    let problem = Problem::UnorderedGrant { permission, outcome: cleanup.outcome.clone(), lingers };
+    let ceiling = match cleanup.tier {
+        Tier::A => Severity::Error,
+        Tier::B => Severity::Warning,
+        Tier::C => Severity::Note,
+    };
+    let draft = Draft::new(from, problem, evidence).parties(Part::Grant, owners);
+    Some(draft.key(MergeKey::Cause(cause)).at_most(ceiling).ways(ways))
+}
+
+/// The first of a cleanup's actions that some grant is seen to allow, or else its first.
+fn telling_action<'c>(model: &Model, cleanup: &'c Cleanup, grants: &[Grant]) -> Option<&'c str> {
+    for action in &cleanup.actions {
+        if grants.iter().any(|grant| model.covers(grant, action) == Coverage::Yes) {
+            return Some(action);
+        }
+    }
+    cleanup.actions.first().map(|action| action.as_str())
 }

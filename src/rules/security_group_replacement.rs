@@ -1,43 +1,45 @@
-//! See `rules/security-group-replacement.md`.
+//! A security group is replaced by as little as a new description. Delete-first, that hangs while
+//! it is in use. Create-first, it fails if the new group has the old one's name.
 
-use super::Rule;
 use super::shapes::in_use;
-use crate::finding::{Draft, Mention};
+use super::{Check, Level, Rule};
+use crate::catalog::{Field, RuleId, TraitName};
+use crate::finding::{Draft, Mention, Problem, Way};
 use crate::level::Severity;
-use crate::model::{Action, Model, kind};
+use crate::model::{Action, InstanceId, Model, kind};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let mut drafts = if model.is_real() {
-        Vec::new()
-    } else {
-        in_use::replaced_in_use(rule, model, kind::SECURITY_GROUP)
-    };
-    for group in
-        model.of_kind(kind::SECURITY_GROUP).into_iter().filter(|&group| model.creates_first(group))
-    {
-        let entry = model.entry(group);
-        let stays = |meaning| entry.path(meaning).is_some_and(|path| model.keeps(group, path));
-        let clashes = model.change(group).is_none_or(|change| {
-            change.action == Action::CreateThenDelete && stays("name") && stays("scope")
-        });
-        let Some((_, basis)) = model.has_trait(group, "fixed-name").filter(|_| clashes) else {
-            continue;
-        };
-        let (name, mood) =
-            (model.name(group), if model.is_doomed(group) { "will" } else { "would" });
-        let message = format!(
-            "replacing {name} {mood} fail with InvalidGroup.Duplicate: the new group is created first, with the same \
-             name"
-        );
-        let draft = Draft::new(
-            rule.severity,
-            Mention::new(group, "two groups of a VPC cannot share a name").at(entry.path("name")),
-            message,
-            basis,
-        );
-        let cure = "Use `name_prefix` in place of `name`. `create_before_destroy` applies to a group when anything \
-            that depends on it has that flag.";
-        drafts.push(draft.triggered(model.is_doomed(group), Severity::Error).cure(cure.to_owned()));
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::SecurityGroupReplacement,
+    page: page!("security-group-replacement"),
+    latent: Level::OptIn(Severity::Note),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: None,
+    help: None,
+};
+
+fn check(_: &Rule, model: &Model) -> Vec<Draft> {
+    // A delete that is really blocked is `security-group-in-use`.
+    let mut drafts = Vec::new();
+    if !model.has_changes() {
+        drafts = in_use::replaced_in_use(model, kind::SECURITY_GROUP);
+    }
+    for group in model.of_kind(kind::SECURITY_GROUP) {
+        if model.creates_first(group)
+            && meets_itself(model, group)
+            && let Some(fixed) = model.find_trait(group, TraitName::FixedName)
+        {
+            let subject = Mention::at(group, model.entry(group).path(Field::Name));
+            let draft = Draft::new(subject, Problem::GroupNameClash, fixed.evidence);
+            drafts.push(draft.way(Way::UsePrefix(group)));
+        }
     }
     drafts
+}
+
+/// Whether the new group can have the old one's name, in the same VPC.
+fn meets_itself(model: &Model, group: InstanceId) -> bool {
+    let Some(action) = model.action(group) else { return true };
+    let stays = |field| model.entry(group).path(field).is_some_and(|path| model.keeps(group, path));
+    action == Action::CreateThenDelete && stays(Field::Name) && stays(Field::Scope)
 }

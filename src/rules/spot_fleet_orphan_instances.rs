@@ -1,44 +1,41 @@
-//! See `rules/spot-fleet-orphan-instances.md`.
+//! Deleting a fleet only cancels its request, unless it is told to terminate its instances. They
+//! then keep their subnets and groups from being deleted.
 
-use super::Rule;
-use super::shapes::{doomed_network, list, network, surest};
-use crate::finding::{Draft, Mention};
+use super::shapes::network::Network;
+use super::shapes::stored_flag;
+use super::{Check, Level, LiveCheck, Rule};
+use crate::catalog::{RuleId, TraitName};
+use crate::finding::{Draft, Part, Problem};
 use crate::level::Severity;
-use crate::model::Model;
+use crate::model::{Model, surest};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let fleets = model.with_trait("orphans-instances");
-    let held = if fleets.is_empty() { Default::default() } else { network(model) };
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::SpotFleetOrphanInstances,
+    page: page!("spot-fleet-orphan-instances"),
+    latent: Level::On(Severity::Warning),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: Some(LiveCheck::Holders),
+    help: None,
+};
+
+fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
+    let network = Network::new(model);
     let mut drafts = Vec::new();
-    for (fleet, fault, basis) in fleets.into_iter().filter(|(fleet, ..)| model.goes(*fleet)) {
-        let blocked = doomed_network(model, fleet, &held);
-        let Some(basis) =
-            surest(blocked.iter().map(|it| &it.1)).and_then(|holds| holds.and(&basis))
-        else {
+    for fleet in model.instances(|entry| entry.has_trait(TraitName::OrphansInstances)) {
+        if !model.may_be_deleted(fleet) {
             continue;
-        };
-        let message = format!(
-            "the instances of {} keep running after it is deleted, and block {}",
-            model.name(fleet),
-            list(model, blocked.iter().map(|it| it.0))
-        );
-        let draft = Draft::new(
-            rule.severity,
-            Mention::new(fleet, "deleting it only cancels the request"),
-            message,
-            basis,
-        );
-        let draft = draft.related(
-            blocked
-                .iter()
-                .map(|(target, _)| Mention::new(*target, "cannot be deleted while they run")),
-        );
-        let cure = format!(
-            "{} and apply that before the destroy, if the instances and their local data may go. Otherwise terminate \
-             them yourself first.",
-            fault.help
-        );
-        drafts.push(draft.triggered(model.is_doomed(fleet), Severity::Error).cure(cure));
+        }
+        let Some(fault) = model.find_trait(fleet, TraitName::OrphansInstances) else { continue };
+        // Instances in a network that stays block nothing.
+        let blocked = network.deleted_with(fleet);
+        if let Some(first) = surest(&blocked, |it| &it.evidence)
+            && let Some(evidence) = first.evidence.and(&fault.evidence)
+        {
+            let draft = Draft::new(fleet, Problem::OrphanedInstances, evidence)
+                .parties(Part::Delayed, blocked.iter().map(|it| it.instance));
+            drafts.push(draft.ways(stored_flag::ways(rule, model, fleet, fault.entry)));
+        }
     }
     drafts
 }

@@ -1,106 +1,102 @@
-//! See `rules/subnet-in-use.md`.
+//! Terraform deletes a subnet before it updates the services that have interfaces in it, and AWS
+//! refuses that delete. On source, this names the services that would be in the way.
 
-use super::Rule;
-use super::shapes::{in_use, list, surest};
-use crate::catalog::{Holder, OnChange};
-use crate::finding::{Draft, Mention};
+use super::shapes::in_use;
+use super::{Check, Level, LiveCheck, Rule};
+use crate::catalog::{Holder, OnChange, RuleId, TraitName};
+use crate::finding::{Draft, Fate, Held, HeldBy, Mention, Part, Problem, Way};
 use crate::level::{Confidence, Severity};
-use crate::model::{Holding, InstanceId, Model, Via, kind};
+use crate::model::{Holding, InstanceId, Model, Via, kind, surest};
 
-pub(super) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let mut drafts = in_use::blocked_deletes(rule, model);
-    if !model.is_real() {
-        let holdings = model.holdings(kind::SUBNET);
-        let by_services =
-            holdings.iter().filter(|it| model.entry(it.holder).holder != Holder::Resident);
-        drafts.extend(
-            in_use::by_target(by_services)
-                .into_iter()
-                .filter_map(|(subnet, holdings)| held(model, subnet, holdings)),
-        );
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::SubnetInUse,
+    page: page!("subnet-in-use"),
+    latent: Level::On(Severity::Warning),
+    planned: Severity::Error,
+    check: Check::Model(check),
+    live: Some(LiveCheck::Holders),
+    help: None,
+};
+
+/// A holder that could block the subnet's delete.
+struct Tenant<'h> {
+    holding: &'h Holding<'h>,
+    fate: Fate,
+}
+
+fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
+    if model.has_changes() {
+        return in_use::blocked_deletes(rule, model);
+    }
+    let mut drafts = Vec::new();
+    let holdings = model.holdings(kind::SUBNET);
+    for (subnet, holdings) in in_use::by_target(holdings.iter()) {
+        let mut tenants = Vec::new();
+        for holding in holdings {
+            if let Some(fate) = fate(model, holding) {
+                tenants.push(Tenant { holding, fate });
+            }
+        }
+        drafts.extend(draft(model, subnet, tenants));
     }
     drafts
 }
 
-fn held(model: &Model, subnet: InstanceId, mut holdings: Vec<&Holding>) -> Option<Draft> {
-    if holdings.iter().any(|it| it.basis.confidence() > Confidence::Possible) {
-        holdings.retain(|it| it.basis.confidence() > Confidence::Possible);
+/// `None` if the holder is out of the way by the time that the subnet is deleted.
+fn fate(model: &Model, holding: &Holding) -> Option<Fate> {
+    let Holding { holder, target, hold, through, via, .. } = *holding;
+    let entry = model.entry(holder);
+    match entry.holder() {
+        // It is replaced with its subnet, and takes its interface along.
+        Holder::Resident => return None,
+        Holder::Transient => return Some(Fate::RunsJob),
+        _ => {}
     }
+    if let Via::Lookup(data) = via {
+        return Some(Fate::LooksUp(data));
+    }
+    if let Some(carrier) = through {
+        let is_ignored = model.ignores_changes(carrier.instance, &carrier.hold.path);
+        let fate = if is_ignored { Fate::Ignores } else { Fate::Carried };
+        return Some(fate(carrier.instance));
+    }
+    if model.ignores_changes(holder, &hold.path) {
+        return Some(Fate::Ignores(holder));
+    }
+    match hold.change {
+        // Terraform deletes it first.
+        OnChange::Replace => None,
+        // Its update comes first, which is enough unless AWS frees the interface late.
+        _ if model.creates_first(target) => entry.release.is_some().then_some(Fate::ReleasesLate),
+        _ if model.has_trait(holder, TraitName::ReplacedOnShrink) => Some(Fate::ReplacedOnShrink),
+        OnChange::InPlace => Some(Fate::UpdatedLater),
+        OnChange::Either => Some(Fate::ReplacedOrUpdated),
+    }
+}
+
+fn draft(model: &Model, subnet: InstanceId, mut tenants: Vec<Tenant>) -> Option<Draft> {
+    // A doubtful holder is not named beside a sure one.
+    let is_sure = |it: &Tenant| it.holding.evidence.confidence() > Confidence::Possible;
+    if tenants.iter().any(is_sure) {
+        tenants.retain(is_sure);
+    }
+    let all: Vec<&Holding> = tenants.iter().map(|it| it.holding).collect();
     let stuck: Vec<&Holding> =
-        holdings.iter().copied().filter(|it| never_leaves(model, it).is_some()).collect();
-    let name = model.address(subnet).block();
-    let (severity, message, cure) = if stuck.is_empty() {
-        let holders = list(model, holdings.iter().map(|it| it.holder));
-        let cure = "Before removing or replacing it, take it out of its holders in an apply of its own. A full \
-            destroy is safe.";
-        (Severity::Note, format!("{name} holds network interfaces of {holders}"), cure)
-    } else {
-        let holders = list(model, stuck.iter().map(|it| it.holder));
-        let cure = "Give the holder its subnets by reference, without `ignore_changes`, so that it is updated when \
-            one goes. Then remove a subnet in two applies.";
-        (
-            Severity::Warning,
-            format!(
-                "removing or replacing {name} would hang: Terraform would not move {holders} out of it"
-            ),
-            cure,
-        )
+        tenants.iter().filter(|it| it.fate.never_leaves()).map(|it| it.holding).collect();
+
+    let mut draft = match surest(&stuck, |it| &it.evidence) {
+        Some(first) => Draft::new(subnet, Problem::SubnetNeverLeft, first.evidence.clone())
+            .way(Way::FollowChanges(stuck.iter().map(|it| HeldBy::new(model, it)).collect())),
+        None => {
+            let evidence = surest(&all, |it| &it.evidence)?.evidence.clone();
+            Draft::new(subnet, Problem::SubnetHeld, evidence)
+                .at_most(Severity::Note)
+                .way(Way::TwoApplies(Held::new(model, subnet, all)))
+        }
     };
-    let basis =
-        surest(if stuck.is_empty() { &holdings } else { &stuck }.iter().map(|it| &it.basis))?;
-    let mention =
-        |it: &&Holding| Mention::new(it.holder, outcome(model, it)).at(it.hold.path.as_str());
-    let draft = Draft::new(
-        severity,
-        Mention::new(subnet, "cannot be deleted while it holds an interface"),
-        message,
-        basis,
-    );
-    Some(draft.related(holdings.iter().map(mention)).cure(cure.to_owned()))
-}
-
-/// Why the holder would not even be planned to leave a subnet that goes.
-fn never_leaves(model: &Model, holding: &Holding) -> Option<String> {
-    let carrier_ignores =
-        holding.through.is_some_and(|(carrier, hold)| model.ignores_changes(carrier, &hold.path));
-    match holding.via {
-        _ if model.entry(holding.holder).holder == Holder::Transient => None,
-        Via::Lookup(data) => Some(format!("gets it from {}", model.name(data))),
-        _ if carrier_ignores
-            || (holding.through.is_none()
-                && model.ignores_changes(holding.holder, &holding.hold.path)) =>
-        {
-            Some("ignores changes to its subnets".into())
-        }
-        _ => None,
+    for Tenant { holding, fate } in tenants {
+        let mention = Mention::at(holding.holder, holding.hold.path.as_str());
+        draft = draft.party(Part::Tenant(fate), mention);
     }
-}
-
-fn outcome(model: &Model, holding: &Holding) -> String {
-    let entry = model.entry(holding.holder);
-    let release = entry.release.as_ref().map(|release| format!("; {release}")).unwrap_or_default();
-    if let Some(reason) = never_leaves(model, holding) {
-        return format!("{reason}, so it stays in a subnet that goes, and the delete hangs");
-    }
-    match (holding.through, holding.hold.change) {
-        _ if entry.holder == Holder::Transient => {
-            "has interfaces there while a job runs, and the delete waits for that job".into()
-        }
-        (Some((carrier, _)), _) => format!(
-            "holds it through {}, and stays when that changes, so the delete hangs{release}",
-            model.name(carrier)
-        ),
-        (None, OnChange::Replace) => {
-            "is replaced when the subnet goes, and is deleted first, so the delete succeeds".into()
-        }
-        _ if model.creates_first(holding.target) => {
-            format!("is updated before the delete, because of `create_before_destroy`{release}")
-        }
-        (None, OnChange::InPlace) => {
-            format!("is updated only after the delete, so the delete hangs{release}")
-        }
-        (None, OnChange::Either) => {
-            format!("is replaced, or else updated only after the delete, which then hangs{release}")
-        }
-    }
+    Some(draft.way(Way::Keep(subnet)))
 }

@@ -73,8 +73,8 @@ fn only_an_owner_that_is_known_to_be_gone_is_waited_for() {
 
 #[test]
 fn rows_name_rules_that_exist_and_the_last_matches_anything() {
-    let mut named = rows().iter().filter_map(|row| row.rule.as_deref());
-    assert!(named.all(|name| crate::rules::BUILTIN.iter().any(|rule| rule.name == name)));
+    let mut named = rows().iter().filter_map(|row| row.rule);
+    assert!(named.all(|name| crate::rules::BUILTIN.iter().any(|rule| rule.id == name)));
     assert!(rows().last().unwrap().patterns.is_empty());
 }
 

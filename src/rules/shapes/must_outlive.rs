@@ -1,75 +1,64 @@
 //! Must outlive: a resource needs another until its own delete is done.
 
-use super::{list, surest};
-use crate::finding::{Draft, Mention};
-use crate::level::Severity;
-use crate::model::{Basis, InstanceId, Model};
+use crate::catalog::LinkName;
+use crate::finding::{Draft, Mention, Part, Problem, Way};
+use crate::model::{Evidence, Found, InstanceId, Model, surest};
 use crate::rules::Rule;
+
+/// A user's rule: the links that carry the rule's name are the needs.
+pub(in crate::rules) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
+    let name = LinkName::from_name(rule.id.name());
+    let mut drafts = Vec::new();
+    for user in model.with_link(name) {
+        let needed = unordered(model, user, model.linked_here(user, name));
+        let link = model.entry(user).links.iter().find(|link| link.name == name);
+        let subject = Mention::at(user, link.map(|link| link.path.as_str()));
+        drafts.extend(draft(model, subject, Problem::OutlivesNeed, needed));
+    }
+    drafts
+}
 
 /// Those of the needed resources that can be deleted while `user` is still there.
 pub(in crate::rules) fn unordered(
     model: &Model,
     user: InstanceId,
-    needed: impl IntoIterator<Item = (InstanceId, Basis)>,
-) -> Vec<(InstanceId, Basis)> {
-    needed
-        .into_iter()
-        .filter_map(|(needed, basis)| Some((needed, model.outliving(user, needed, &basis)?)))
-        .collect()
+    needed: impl IntoIterator<Item = Found>,
+) -> Vec<Found> {
+    let mut unordered = Vec::new();
+    for Found { instance, evidence } in needed {
+        if let Some(evidence) = model.outliving(user, instance, &evidence) {
+            unordered.push(Found { instance, evidence });
+        }
+    }
+    unordered
 }
 
-/// The draft for a user that can outlive what it needs, with the cure of ordering it.
+/// Those with the highest confidence, and the evidence for the first. A finding has one
+/// confidence, so it does not name the less sure.
+pub(in crate::rules) fn surest_of(all: Vec<Found>) -> Option<(Vec<InstanceId>, Evidence)> {
+    let evidence = surest(&all, |it| &it.evidence)?.evidence.clone();
+    let as_sure = all.iter().filter(|it| it.evidence.confidence() == evidence.confidence());
+    Some((as_sure.map(|it| it.instance).collect(), evidence))
+}
+
+/// The draft for a user that can outlive what it needs, if there is any such thing.
 pub(in crate::rules) fn draft(
     model: &Model,
-    severity: Severity,
-    subject: Mention,
-    user: InstanceId,
-    needed: &[(InstanceId, Basis)],
-    message: String,
+    user: Mention,
+    problem: Problem,
+    needed: Vec<Found>,
 ) -> Option<Draft> {
-    let basis = surest(needed.iter().map(|(_, basis)| basis))?;
-    let needed: Vec<InstanceId> = needed
-        .iter()
-        .filter(|(_, own)| own.confidence() == basis.confidence())
-        .map(|(needed, _)| *needed)
-        .collect();
-    let draft = Draft::new(severity, subject, message, basis)
-        .triggered(model.is_doomed(needed[0]), Severity::Error);
-    let draft = draft
-        .related(needed.iter().map(|&needed| Mention::new(needed, "this can be destroyed first")));
-    Some(if model.goes(user) {
-        draft.cure(model.ordering_cure(user, &needed, None))
+    let (needed, evidence) = surest_of(needed)?;
+    let way = if model.may_be_deleted(user.instance) {
+        Way::DependsOn { from: user.clone(), on: needed.clone(), exported: None }
     } else {
-        draft.cure(format!("Delete {} in this apply too, or before it.", model.name(user)))
-    })
-}
-
-/// A user's rule: the links that carry the rule's name are the needs.
-pub(in crate::rules) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
-    let report = |user| {
-        let needed = unordered(model, user, model.linked_here(user, &rule.name));
-        let path = model
-            .entry(user)
-            .links
-            .iter()
-            .find(|link| link.name == rule.name)
-            .map(|link| link.path.as_str());
-        let message = format!(
-            "{} can outlive {}: {}",
-            model.name(user),
-            list(model, needed.iter().map(|it| it.0)),
-            rule.summary().trim_end_matches('.')
-        );
-        let mut draft = draft(
-            model,
-            rule.severity,
-            Mention::new(user, "needs it until its own delete is done").at(path),
-            user,
-            &needed,
-            message,
-        )?;
-        draft.cure.advice = format!("{} {}", draft.cure.advice, rule.help).trim().to_owned();
-        Some(draft)
+        // No order helps a user that stays.
+        Way::DeleteToo(user.instance)
     };
-    model.instances(|entry| entry.has_link(&rule.name)).into_iter().filter_map(report).collect()
+    let mut draft = Draft::new(user, problem, evidence).deletes(needed[0]);
+    // Deleting a store is no advice to give first.
+    if way.empties(model).is_some() {
+        draft = draft.way(Way::Restore(needed.clone()));
+    }
+    Some(draft.parties(Part::Needed, needed).way(way))
 }

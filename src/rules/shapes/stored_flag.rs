@@ -1,44 +1,48 @@
 //! Needs a stored flag: the delete fails because of the resource's own stored arguments.
 
-use crate::finding::{Draft, Mention};
-use crate::level::Severity;
-use crate::model::Model;
+use crate::catalog::{Trait, TraitName};
+use crate::finding::{Draft, Mention, Problem, Way};
+use crate::model::{InstanceId, Model, TraitMatch};
 use crate::rules::Rule;
 
+/// The trait that carries the rule's name is the fault.
 pub(in crate::rules) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
+    let name = TraitName::from_name(rule.id.name());
     let mut drafts = Vec::new();
-    for instance in model
-        .instances(|entry| entry.has_trait(&rule.name))
-        .into_iter()
-        .filter(|&instance| model.goes(instance))
-    {
-        let Some((fault, basis)) = model.has_trait(instance, &rule.name) else { continue };
-        let path =
-            fault.when.iter().chain(&fault.unless).next().map(|condition| condition.path.as_str());
-        let problem = if fault.text.is_empty() {
-            rule.summary().trim_end_matches('.').to_owned()
-        } else {
-            format!("it {}", fault.text)
-        };
-        let change = if fault.help.is_empty() { &*rule.help } else { &fault.help };
-        let help = match fault.unless.iter().find(|flag| model.is_unapplied(instance, &flag.path)) {
-            Some(flag) => model.flag_cure(instance, &flag.path, "").advice,
-            None => format!(
-                "{change} Apply that first, on its own: a delete sees only the stored value."
-            ),
-        };
-        let message = format!("the delete of {} will fail: {problem}", model.name(instance));
-        let draft = Draft::new(
-            rule.severity,
-            Mention::new(instance, "cannot be deleted as it is").at(path),
-            message,
-            basis,
-        );
-        drafts.push(
-            draft
-                .triggered(model.is_doomed(instance), Severity::Error)
-                .cure(help.trim().to_owned()),
-        );
+    for instance in model.instances(|entry| entry.has_trait(name)) {
+        if model.may_be_deleted(instance)
+            && let Some(TraitMatch { entry: fault, evidence }) = model.find_trait(instance, name)
+        {
+            let condition = fault.when.iter().chain(&fault.unless).next();
+            let subject = Mention::at(instance, condition.map(|it| it.path.as_str()));
+            let problem = Problem::StoredFlag { text: fault.text.clone() };
+            drafts.push(
+                Draft::new(subject, problem, evidence).ways(ways(rule, model, instance, fault)),
+            );
+        }
     }
     drafts
+}
+
+/// The ways to take a trait away before the delete.
+pub(in crate::rules) fn ways(
+    rule: &Rule,
+    model: &Model,
+    on: InstanceId,
+    fault: &Trait,
+) -> Vec<Way> {
+    // The user has already chosen a cure, and only has to apply it.
+    if let Some(flag) = fault.unless.iter().find(|flag| model.is_unapplied(on, &flag.path)) {
+        return vec![Way::ApplyFlagFirst { on, flag: flag.path.clone() }];
+    }
+    let mut ways = Vec::new();
+    for cure in &fault.cures {
+        ways.push(Way::Cure { on, cure: cure.clone() });
+    }
+    if !fault.help.is_empty() {
+        ways.push(Way::ApplyHelp { on, text: fault.help.clone() });
+    } else if let Some(text) = &rule.help {
+        ways.push(Way::ApplyHelp { on, text: text.clone() });
+    }
+    ways
 }

@@ -1,0 +1,248 @@
+//! Turns drafts into findings: places them, applies suppressions, and merges the repeats that
+//! instances and callers cause.
+
+mod fingerprints;
+mod suppressions;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::suppressions::Use;
+use super::selection::Selected;
+use super::{Analysis, Report, Summary};
+use crate::config::{Module, Origin, Tree};
+use crate::finding::{Draft, Finding, Mention, Related, Subject};
+use crate::gap::Gap;
+use crate::model::Model;
+use crate::source::Location;
+use crate::wording::Wording;
+
+/// The root that a model is of, and the plan or state it came from.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a> {
+    pub root: &'a Path,
+    pub input: Option<&'a str>,
+}
+
+/// What some roots and plans gave. Collectors are joined in a fixed order, so the report does not
+/// depend on the number of threads.
+#[derive(Default)]
+pub(crate) struct Collector {
+    findings: BTreeMap<String, Finding>,
+    hidden: FxHashSet<String>,
+    suppressed: FxHashSet<String>,
+    used: FxHashSet<Use>,
+    /// The modules that were read, and whether their suppressions had the chance to be used.
+    modules: FxHashMap<PathBuf, (Arc<Module>, bool)>,
+    pub(super) roots: Vec<PathBuf>,
+    pub(super) summary: Summary,
+    pub gaps: Vec<Gap>,
+}
+
+impl Collector {
+    pub(super) fn add_tree(&mut self, tree: &Tree, judges_suppressions: bool) {
+        self.gaps.extend(tree.gaps.iter().cloned());
+        let is_whole =
+            tree.units.iter().all(|unit| !unit.module.gaps.iter().any(|gap| gap.kind.is_failure()));
+        for unit in tree
+            .units
+            .iter()
+            .filter(|unit| matches!(unit.origin, Origin::Local | Origin::Downloaded))
+        {
+            let is_judged = judges_suppressions && is_whole && unit.origin == Origin::Local;
+            self.modules
+                .entry(unit.module.dir.clone())
+                .or_insert_with(|| (Arc::clone(&unit.module), is_judged))
+                .1 &= is_judged;
+        }
+        // An outline of the user's can be broken too.
+        let outlines = tree.units.iter().filter(|unit| unit.origin == Origin::Outline);
+        self.gaps.extend(outlines.flat_map(|unit| &unit.module.gaps).cloned());
+    }
+
+    pub(super) fn add(
+        &mut self,
+        analysis: &Analysis,
+        scope: Scope,
+        model: &Model,
+        selected: &Selected,
+        mut draft: Draft,
+    ) {
+        let (rule, subject) = (selected.rule.id, draft.subject.instance);
+        // A predicted delete carries its own doubt.
+        if let Some(change) = model.change(draft.deletes) {
+            let Some(evidence) = draft.evidence.and(&change.evidence) else { return };
+            draft.evidence = evidence;
+        }
+        let fingerprint = fingerprints::of(&draft, rule, model, scope.root, &analysis.project.base);
+        let shown = Shown::of(&draft, model);
+
+        let mut comments = suppressions::on(model, subject, rule);
+        if let Some(index) = shown.as_ref().and_then(|it| it.party) {
+            comments.extend(suppressions::on(model, draft.parties[index].mention.instance, rule));
+        }
+        self.used.extend(comments.iter().map(|comment| Use::new(comment, rule)));
+        let path = shown.as_ref().map_or(scope.root, |it| &it.location.file.path);
+        if !comments.is_empty() || analysis.project.settings.ignores(rule.name(), path) {
+            self.suppressed.insert(fingerprint);
+            return;
+        }
+        if draft.evidence.confidence() < analysis.selection.min_confidence {
+            self.hidden.insert(fingerprint);
+            return;
+        }
+
+        let wording = Wording::new(model, &selected.rule, &draft);
+        let mut related = Vec::new();
+        for party in &draft.parties {
+            related.push(Related {
+                address: model.name(party.mention.instance),
+                message: wording.part(party),
+                location: site(model, &party.mention),
+                is_holder: party.part.is_blocker(),
+            });
+        }
+        let label = match shown.as_ref().and_then(|it| it.party) {
+            Some(index) => related[index].message.clone(),
+            None => wording.label(),
+        };
+        let (is_triggered, ways) = (model.is_deleted(draft.deletes), wording.ways());
+        self.merge(Finding {
+            rule,
+            severity: selected.severity(&draft, model),
+            confidence: draft.evidence.confidence(),
+            is_triggered,
+            message: wording.message(),
+            label,
+            ways: ways.advice,
+            remarks: wording.remarks(),
+            fingerprint,
+            resources: vec![Subject {
+                root: scope.root.to_owned(),
+                address: model.name(subject),
+                input: scope.input.map(str::to_owned),
+            }],
+            location: shown.map(|it| it.location),
+            related,
+            remedies: ways.remedies,
+            live: draft.live.clone(),
+        });
+    }
+
+    /// The graver of two findings with one fingerprint speaks for both.
+    fn merge(&mut self, mut other: Finding) {
+        match self.findings.entry(other.fingerprint.clone()) {
+            Entry::Vacant(slot) => drop(slot.insert(other)),
+            Entry::Occupied(slot) => {
+                let known = slot.into_mut();
+                if (other.severity, other.confidence) > (known.severity, known.confidence) {
+                    std::mem::swap(known, &mut other);
+                }
+                known.resources.append(&mut other.resources);
+                known.related.append(&mut other.related);
+                known.remedies.append(&mut other.remedies);
+            }
+        }
+    }
+
+    pub fn join(mut self, other: Collector) -> Self {
+        other.findings.into_values().for_each(|finding| self.merge(finding));
+        self.hidden.extend(other.hidden);
+        self.suppressed.extend(other.suppressed);
+        self.used.extend(other.used);
+        for (dir, (module, is_judged)) in other.modules {
+            self.modules.entry(dir).or_insert((module, is_judged)).1 &= is_judged;
+        }
+        self.roots.extend(other.roots);
+        self.summary.resources += other.summary.resources;
+        self.summary.plans += other.summary.plans;
+        self.gaps.extend(other.gaps);
+        self
+    }
+
+    pub fn finish(mut self, analysis: &Analysis) -> Report {
+        let modules = std::mem::take(&mut self.modules);
+        self.gaps.extend(modules.values().flat_map(|(module, _)| &module.gaps).cloned());
+        Gap::tidy(&mut self.gaps);
+        let mut judged: Vec<&Arc<Module>> = modules
+            .values()
+            .filter(|(module, is_judged)| *is_judged && !module.suppressions.all.is_empty())
+            .map(|(module, _)| module)
+            .collect();
+        judged.sort_by_key(|module| &module.dir);
+        for module in judged {
+            for finding in suppressions::unused(analysis, module, &self.used) {
+                self.merge(finding);
+            }
+        }
+
+        let unreported = |keys: &FxHashSet<String>| {
+            keys.iter().filter(|key| !self.findings.contains_key(*key)).count()
+        };
+        self.roots.sort();
+        self.roots.dedup();
+        let files: FxHashSet<&Path> = modules
+            .values()
+            .flat_map(|(module, _)| &module.files)
+            .map(|file| file.path.as_path())
+            .collect();
+        let summary = Summary {
+            files: files.len(),
+            roots: self.roots.len(),
+            hidden: unreported(&self.hidden),
+            suppressed: unreported(&self.suppressed),
+            ..self.summary
+        };
+        let mut findings: Vec<Finding> = self.findings.into_values().collect();
+        let broken: FxHashSet<&Path> = self
+            .gaps
+            .iter()
+            .filter(|gap| gap.kind.is_failure())
+            .filter_map(|gap| Some(gap.location.as_ref()?.file.path.as_path()))
+            .collect();
+        for finding in &mut findings {
+            finding.tidy();
+            if !finding.remedies.iter().all(|remedy| {
+                remedy.block.file.as_ref().is_some_and(|file| {
+                    is_editable(&file.path) && !broken.contains(file.path.as_path())
+                })
+            }) {
+                finding.remedies.clear();
+            }
+        }
+        findings.sort_by(|a, b| a.order().cmp(&b.order()));
+        Report { findings, gaps: self.gaps, summary, roots: self.roots }
+    }
+}
+
+/// Where a finding is shown. A block that is gone has no line, so a party may stand in for it.
+struct Shown {
+    location: Location,
+    /// Its position among the draft's parties, if it is not the subject.
+    party: Option<usize>,
+}
+
+impl Shown {
+    fn of(draft: &Draft, model: &Model) -> Option<Self> {
+        if let Some(location) = site(model, &draft.subject) {
+            return Some(Shown { location, party: None });
+        }
+        draft.parties.iter().enumerate().find_map(|(index, party)| {
+            Some(Shown { location: site(model, &party.mention)?, party: Some(index) })
+        })
+    }
+}
+
+fn site(model: &Model, mention: &Mention) -> Option<Location> {
+    model.site(mention.instance, mention.path.as_deref())
+}
+
+/// A fix never touches JSON, which a program wrote, or a copy that Terraform will overwrite.
+fn is_editable(path: &Path) -> bool {
+    path.extension().is_none_or(|ending| ending != "json")
+        && !path.iter().any(|part| part == ".terraform" || part == ".terragrunt-cache")
+}

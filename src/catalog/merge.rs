@@ -1,0 +1,79 @@
+//! Adds an entry to one of the same name. Lists grow, and any other key that is given wins.
+//!
+//! Each entry is taken apart without `..`, so a new key does not compile until it is handled.
+
+use super::{Kind, Lookup, Type};
+
+fn replace<T>(known: &mut Option<T>, given: Option<T>) {
+    if given.is_some() {
+        *known = given;
+    }
+}
+
+impl Kind {
+    pub(super) fn absorb(&mut self, other: Kind) {
+        let Kind { noun, named, global, network, rule, refusal, unique, exclusive } = other;
+        replace(&mut self.noun, noun);
+        replace(&mut self.named, named);
+        replace(&mut self.global, global);
+        replace(&mut self.network, network);
+        replace(&mut self.rule, rule);
+        replace(&mut self.refusal, refusal);
+        replace(&mut self.unique, unique);
+        replace(&mut self.exclusive, exclusive);
+    }
+}
+
+impl Type {
+    pub(super) fn absorb(&mut self, other: Type) {
+        let Type {
+            noun,
+            _source: _,
+            is_bundled: _,
+            aliases,
+            kind,
+            names,
+            ids,
+            passes,
+            paths,
+            longest_prefix,
+            keeps_data,
+            holder,
+            holds,
+            assumes,
+            release,
+            links,
+            cleanups,
+            grants,
+            traits,
+        } = other;
+        replace(&mut self.noun, noun);
+        replace(&mut self.kind, kind);
+        replace(&mut self.longest_prefix, longest_prefix);
+        replace(&mut self.keeps_data, keeps_data);
+        replace(&mut self.holder, holder);
+        replace(&mut self.assumes, assumes);
+        replace(&mut self.release, release);
+        self.aliases.extend(aliases);
+        self.names.extend(names);
+        self.ids.extend(ids);
+        self.passes.extend(passes);
+        self.paths.extend(paths);
+        self.holds.extend(holds);
+        self.links.extend(links);
+        self.cleanups.extend(cleanups);
+        self.grants.extend(grants);
+        self.traits.extend(traits);
+    }
+}
+
+impl Lookup {
+    pub(super) fn absorb(&mut self, other: Lookup) {
+        let Lookup { kind, _source: _, results, arguments, filters, defaults } = other;
+        self.kind = kind;
+        self.results.extend(results);
+        self.arguments.extend(arguments);
+        self.filters.extend(filters);
+        self.defaults.extend(defaults);
+    }
+}

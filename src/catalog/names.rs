@@ -1,0 +1,192 @@
+//! The names by which the catalog and the code refer to each other. Each is an enum, so that the
+//! code cannot misspell one. A name that is not built in becomes `Custom`, and `validate` refuses
+//! it unless the user's own files give it a meaning.
+
+use std::fmt;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::source::Name;
+
+/// Keeps one copy of a custom name for the life of the process, which lets the enums be `Copy`.
+/// The language server reads the catalog again and again, and adds nothing each time.
+fn intern(name: &str) -> &'static str {
+    static NAMES: LazyLock<Mutex<FxHashSet<&str>>> = LazyLock::new(Mutex::default);
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = names.get(name) {
+        return known;
+    }
+    let name = String::from(name).leak();
+    names.insert(name);
+    name
+}
+
+macro_rules! names {
+    ($(#[$about:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) enum $type {
+            $($(#[$doc])* $variant,)*
+            Custom(&'static str),
+        }
+
+        impl $type {
+            pub const BUILTIN: &[&str] = &[$($name),*];
+
+            pub fn from_name(name: &str) -> Self {
+                match name {
+                    $($name => Self::$variant,)*
+                    other => Self::Custom(intern(other)),
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Custom(name) => name,
+                }
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.pad(self.name())
+            }
+        }
+
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.name())
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Name::deserialize(deserializer).map(|name| Self::from_name(&name))
+            }
+        }
+    };
+}
+
+names! {
+    /// A rule. Once released, its name never changes.
+    RuleId {
+        CapacityProviderOrdering = "capacity-provider-ordering",
+        ControllerOrdering = "controller-ordering",
+        CreateFirstDetachesPolicy = "create-first-detaches-policy",
+        DeletionProtected = "deletion-protected",
+        EmrDefaultSecurityGroups = "emr-default-security-groups",
+        EmrRevokeRules = "emr-revoke-rules",
+        HiddenNetworkDependency = "hidden-network-dependency",
+        InUseReplacement = "in-use-replacement",
+        LambdaEdgeReplica = "lambda-edge-replica",
+        LingeringInterface = "lingering-interface",
+        MissingFinalSnapshot = "missing-final-snapshot",
+        MissingGatewayDependency = "missing-gateway-dependency",
+        MissingPolicyDependency = "missing-policy-dependency",
+        SecurityGroupInUse = "security-group-in-use",
+        SecurityGroupReplacement = "security-group-replacement",
+        SpotFleetOrphanInstances = "spot-fleet-orphan-instances",
+        SubnetInUse = "subnet-in-use",
+        UnusedSuppression = "unused-suppression",
+        VpcInUse = "vpc-in-use",
+    }
+}
+
+names! {
+    /// Something that is true of an instance when its arguments say so.
+    TraitName {
+        /// Gives the VPC CNI a role of its own, so that nodes do not clean up with theirs.
+        CniHasOwnRole = "cni-has-own-role",
+        /// Issues the load balancer controller's credentials.
+        ControllerIdentity = "controller-identity",
+        DeletionProtected = "deletion-protected",
+        FixedName = "fixed-name",
+        /// A subnet whose instances get a public address by default.
+        GivesPublicAddresses = "gives-public-addresses",
+        /// Runs no instance or task.
+        Idle = "idle",
+        /// A security group whose delete does not revoke the rules that name it.
+        KeepsRules = "keeps-rules",
+        /// Its interfaces stay after its delete.
+        Lingers = "lingers",
+        /// They stay for longer than the provider waits.
+        LingersTooLong = "lingers-too-long",
+        LoadBalancerController = "load-balancer-controller",
+        MakesLoadBalancer = "makes-load-balancer",
+        MissingFinalSnapshot = "missing-final-snapshot",
+        /// A fleet whose instances keep running after its delete.
+        OrphansInstances = "orphans-instances",
+        /// A cluster that is in a subnet only through its instances.
+        PlacedByMembers = "placed-by-members",
+        PublicAddress = "public-address",
+        /// Takes its subnet's default for a public address.
+        PublicBySubnet = "public-by-subnet",
+        /// Is replaced when its list of subnets shrinks, and updated by any other change to it.
+        ReplacedOnShrink = "replaced-on-shrink",
+        /// Replaces its instances when their template changes.
+        RollsOut = "rolls-out",
+        RunsPods = "runs-pods",
+        SeveralZones = "several-zones",
+        /// A function whose delete gives up before its edge replicas are gone.
+        WaitsOutNoReplicas = "waits-out-no-replicas",
+    }
+}
+
+names! {
+    /// A reference that a rule follows, other than a hold.
+    LinkName {
+        /// From a cluster's list of capacity providers to those.
+        Associates = "associates",
+        /// From a gateway to its VPC.
+        Attaches = "attaches",
+        /// From a cluster's list of capacity providers to the cluster.
+        Cluster = "cluster",
+        EmrGroup = "emr-group",
+        EmrServiceGroup = "emr-service-group",
+        /// From a capacity provider to its scaling group.
+        Hosts = "hosts",
+        /// From a distribution to its edge functions.
+        Replicates = "replicates",
+        /// One step towards the role of an instance.
+        Role = "role",
+        /// From a service to its capacity providers.
+        UsesCapacity = "uses-capacity",
+        /// One step towards the VPC that it is in.
+        Within = "within",
+    }
+}
+
+names! {
+    /// An argument that the code asks for by what it means.
+    Field {
+        /// A policy's JSON.
+        Document = "document",
+        /// The gateway that an attachment stands for.
+        Gateway = "gateway",
+        /// The ids of its network interfaces.
+        Interfaces = "interfaces",
+        /// As `settings`.
+        MoreSettings = "more_settings",
+        /// The name that an old and a new one cannot share.
+        Name = "name",
+        OldOverride = "old_override",
+        OldSource = "old_source",
+        /// With the other three, the documents that a policy document merges.
+        Overrides = "overrides",
+        /// Makes the provider generate the name.
+        Prefix = "prefix",
+        /// The flag that has a group's delete revoke the rules that name it.
+        Revoke = "revoke",
+        /// What the name is unique within.
+        Scope = "scope",
+        /// Where a controller's role may be mentioned.
+        Settings = "settings",
+        Sources = "sources",
+        /// A policy document's statement blocks.
+        Statements = "statements",
+        Zone = "zone",
+    }
+}

@@ -1,0 +1,96 @@
+//! Refuses the entries that would do nothing, most often because of a misspelt name.
+
+use super::{Catalog, Field, Kind, LinkName, Lookup, RuleId, Shape, TraitName, Type, VersionNote};
+
+impl Catalog {
+    pub(super) fn validate_type(&self, entry: &Type) -> Result<(), String> {
+        let held = entry.holds.iter().map(|hold| &hold.kind);
+        let linked = entry.links.iter().map(|link| &link.kind);
+        for kind in entry.kind.iter().chain(held).chain(linked) {
+            self.require_kind(kind)?;
+        }
+        for own in &entry.traits {
+            // A cleanup's `moot_with` gives a meaning to a trait of any name.
+            if let TraitName::Custom(name) = own.name
+                && !self.makes_a_cleanup_moot(own.name)
+            {
+                self.require_custom(name, Shape::StoredFlag, "trait", TraitName::BUILTIN)?;
+            }
+        }
+        for moot in entry.cleanups.iter().filter_map(|cleanup| cleanup.moot_with) {
+            if !self.types.values().any(|other| other.has_trait(moot)) {
+                return Err(unknown("trait", moot.name(), TraitName::BUILTIN));
+            }
+        }
+        for link in &entry.links {
+            if let LinkName::Custom(name) = link.name {
+                self.require_custom(name, Shape::MustOutlive, "link", LinkName::BUILTIN)?;
+            }
+        }
+        for field in entry.paths.keys() {
+            if let Field::Custom(name) = field {
+                return Err(unknown("key of `paths`", name, Field::BUILTIN));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn validate_kind(&self, kind: &Kind) -> Result<(), String> {
+        match kind.rule {
+            Some(RuleId::Custom(name)) => {
+                self.require_custom(name, Shape::InUse, "rule", RuleId::BUILTIN)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn validate_lookup(&self, lookup: &Lookup) -> Result<(), String> {
+        self.require_kind(&lookup.kind)
+    }
+
+    pub(super) fn validate_note(&self, note: &VersionNote) -> Result<(), String> {
+        for &rule in &note.rules {
+            if matches!(rule, RuleId::Custom(_)) && !self.rules.iter().any(|(id, _)| *id == rule) {
+                return Err(unknown("rule", rule.name(), RuleId::BUILTIN));
+            }
+        }
+        Ok(())
+    }
+
+    fn makes_a_cleanup_moot(&self, name: TraitName) -> bool {
+        let mut cleanups = self.types.values().flat_map(|entry| &entry.cleanups);
+        cleanups.any(|cleanup| cleanup.moot_with == Some(name))
+    }
+
+    fn require_kind(&self, name: &str) -> Result<(), String> {
+        if self.kinds.contains_key(name) {
+            return Ok(());
+        }
+        Err(format!("there is no kind `{name}`; declare it under [kinds]"))
+    }
+
+    /// A name that is not built in must be that of a rule of the user's which reads it.
+    fn require_custom(
+        &self,
+        name: &str,
+        shape: Shape,
+        what: &str,
+        builtin: &[&str],
+    ) -> Result<(), String> {
+        match self.rules.iter().find(|(id, _)| id.name() == name) {
+            Some((_, rule)) if rule.shape == shape => Ok(()),
+            Some(_) => Err(format!("this does nothing unless `{name}` has the shape `{shape}`")),
+            None if name.contains('/') => {
+                Err(format!("there is no rule `{name}`; declare it under [rules]"))
+            }
+            None => Err(unknown(what, name, builtin)),
+        }
+    }
+}
+
+fn unknown(what: &str, name: &str, known: &[&str]) -> String {
+    match similar::get_close_matches(name, known, 1, 0.7).first() {
+        Some(close) => format!("there is no {what} `{name}`; did you mean `{close}`?"),
+        None => format!("there is no {what} `{name}`"),
+    }
+}

@@ -1,0 +1,98 @@
+//! Orders a resource inside a called module after something outside it. `depends_on` on the call
+//! would do that too, but defers the module's data sources, which can force replacements.
+
+use super::Placer;
+use crate::config::{Kind, UnitId};
+use crate::finding::Mention;
+use crate::graph::Node;
+use crate::model::Truth;
+use crate::source::Name;
+
+/// A `terraform_data` beside a call, through which one of the call's arguments is passed.
+pub(crate) struct Relay {
+    pub call: Node,
+    pub argument: Name,
+    /// What its `depends_on` names.
+    pub references: Vec<String>,
+    /// The new edge passes `create_before_destroy` on.
+    pub spreads: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Repeat {
+    Count,
+    ForEach,
+}
+
+impl Repeat {
+    pub fn argument(self) -> &'static str {
+        match self {
+            Repeat::Count => "count",
+            Repeat::ForEach => "for_each",
+        }
+    }
+
+    /// The expression for the key of the current instance.
+    pub fn key(self) -> &'static str {
+        match self {
+            Repeat::Count => "count.index",
+            Repeat::ForEach => "each.key",
+        }
+    }
+}
+
+impl Placer<'_, '_> {
+    /// `None` if every argument that reaches the user would close a cycle.
+    pub(super) fn relay(&self, user: &Mention, shared: UnitId, targets: &[Node]) -> Option<Relay> {
+        let (tree, ordering) = (self.model.source.tree, self.model.source.ordering());
+        let from = self.model.node(user.instance)?;
+        let call = self.seen_from(shared, from)?;
+        let child = *tree.units[shared].children.get(&call.1)?;
+        let mut named: Vec<Node> =
+            targets.iter().filter_map(|&to| self.seen_from(shared, to)).collect();
+        // A target inside the call itself is for that module's own `depends_on`.
+        named.retain(|&block| block != call);
+        named.sort();
+        named.dedup();
+
+        let mut variables = Vec::new();
+        for (id, variable) in tree.units[child].module.of_kind(Kind::Variable) {
+            let node = (child, id);
+            let closes_cycle = |&block: &Node| {
+                ordering.depends(block, node) == Truth::Yes || self.call_may_depend(block, node)
+            };
+            if self.item(call).declaration.attribute(&variable.name).is_some()
+                && ordering.depends(from, node) == Truth::Yes
+                && !named.iter().any(closes_cycle)
+            {
+                variables.push(node);
+            }
+        }
+        // Best is the argument that the problem is about, and next one that is no literal: a
+        // literal could be a secret, and the advice quotes it.
+        let feeding =
+            self.model.feeding_argument(user.instance, user.path.as_deref(), |it| it != call);
+        let feeding = feeding.and_then(|(_, argument)| argument);
+        let name = |node: Node| &self.item(node).name;
+        let refers = |node| self.item(call).references.iter().any(|it| it.argument == *name(node));
+        let variable = variables
+            .into_iter()
+            .min_by_key(|&node| (feeding.as_ref() != Some(name(node)), !refers(node)))?;
+        let spreads = ordering.creates_first(variable)
+            && named.iter().any(|&block| !ordering.creates_first(block));
+        let references = named.into_iter().map(|block| self.item(block).label()).collect();
+        Some(Relay { call, argument: name(variable).clone(), references, spreads })
+    }
+
+    /// The relayed expression, unless it is a literal that the finding is not about.
+    pub fn relayed_text(&self, user: &Mention, relay: &Relay) -> Option<String> {
+        let Relay { call, argument, .. } = relay;
+        let refers = self.item(*call).references.iter().any(|it| it.argument == *argument);
+        let feeding =
+            self.model.feeding_argument(user.instance, user.path.as_deref(), |it| it != *call);
+        if refers || feeding.is_some_and(|(_, name)| name.as_ref() == Some(argument)) {
+            return self.text_of(*call, argument);
+        }
+        None
+    }
+}

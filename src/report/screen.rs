@@ -1,0 +1,143 @@
+//! What the text and Markdown reports show in full, what in a line, and what only as a count.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::View;
+use crate::catalog::RuleId;
+use crate::finding::Finding;
+use crate::level::Severity;
+use crate::source::Span;
+use crate::words::{count, some};
+
+/// How many causes of one rule are shown in full.
+const IN_FULL: usize = 3;
+/// More notes than this are folded.
+const NOTES: usize = 5;
+/// How many other subjects of a cause are named.
+const SUBJECTS: usize = 6;
+
+pub(super) struct Screen<'r> {
+    /// Errors, and then warnings.
+    pub entries: Vec<Entry<'r>>,
+    pub notes: Vec<Cause<'r>>,
+    /// How many notes of each rule are not listed.
+    folded: BTreeMap<&'static str, usize>,
+}
+
+pub(super) enum Entry<'r> {
+    Full(Cause<'r>),
+    Line(Cause<'r>),
+}
+
+/// Findings that differ only in their subjects. The first speaks for all.
+pub(super) struct Cause<'r> {
+    pub first: &'r Finding,
+    others: Vec<&'r Finding>,
+}
+
+/// What makes findings one cause.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Shared<'r> {
+    /// The same resources hold them all, or are needed by them all.
+    Parties { root: &'r Path, parties: Vec<(&'r str, &'r str)> },
+    /// One line of a module gives them all.
+    Line((&'r Path, Span)),
+}
+
+impl<'r> Screen<'r> {
+    pub fn new(view: &View<'r>) -> Self {
+        let mut findings: Vec<&Finding> = view.report.findings.iter().collect();
+        findings.sort_by_key(|it| Reverse((it.severity, it.is_triggered)));
+        let (grave, notes) =
+            findings.split_at(findings.partition_point(|it| it.severity > Severity::Note));
+
+        let mut entries = Vec::new();
+        let mut shown: BTreeMap<RuleId, usize> = BTreeMap::new();
+        for cause in causes(grave) {
+            let of_rule = shown.entry(cause.first.rule).or_default();
+            *of_rule += 1;
+            entries.push(if *of_rule <= IN_FULL { Entry::Full(cause) } else { Entry::Line(cause) });
+        }
+        entries.sort_by_key(|entry| match entry {
+            Entry::Full(cause) => (Reverse(cause.first.severity), 0),
+            Entry::Line(cause) => (Reverse(cause.first.severity), 1),
+        });
+
+        let mut screen = Self { entries, notes: Vec::new(), folded: BTreeMap::new() };
+        let (open, closed): (Vec<&Finding>, Vec<&Finding>) =
+            notes.iter().partition(|note| view.opens_notes_of(note.rule));
+        screen.notes.extend(open.into_iter().map(|first| Cause { first, others: Vec::new() }));
+        if closed.len() <= NOTES {
+            screen.notes.extend(causes(&closed));
+        } else {
+            for note in closed {
+                *screen.folded.entry(note.rule.name()).or_default() += 1;
+            }
+        }
+        screen
+    }
+
+    /// Each rule whose notes are folded, with their count in words.
+    pub fn folded(&self) -> impl Iterator<Item = (&str, String)> {
+        self.folded.iter().map(|(rule, &number)| (*rule, count(number, "note")))
+    }
+}
+
+impl Cause<'_> {
+    /// The sentence that names the other subjects, if there are any.
+    pub fn same_for(&self) -> Option<String> {
+        let own = &self.first.resources[0].address;
+        let mut subjects: Vec<String> = Vec::new();
+        for other in &self.others {
+            subjects.push(other.resources[0].address.clone());
+        }
+        subjects.sort();
+        subjects.dedup();
+        subjects.retain(|subject| subject != own);
+        match (subjects.is_empty(), self.others.len()) {
+            (true, 0) => None,
+            (true, more) => Some(format!("{} like this one.", count(more, "more finding"))),
+            (false, _) => Some(format!("The same goes for {}.", some(subjects, SUBJECTS))),
+        }
+    }
+}
+
+fn causes<'r>(findings: &[&'r Finding]) -> Vec<Cause<'r>> {
+    let mut causes: Vec<Cause> = Vec::new();
+    let mut positions = BTreeMap::new();
+    for &finding in findings {
+        let kind = (finding.rule, finding.severity, finding.is_triggered);
+        let keys: Vec<_> = shared(finding).into_iter().map(|shared| (kind, shared)).collect();
+        match keys.iter().find_map(|key| positions.get(key)) {
+            Some(&position) => {
+                let cause: &mut Cause = &mut causes[position];
+                cause.others.push(finding);
+            }
+            None => {
+                positions.extend(keys.into_iter().map(|key| (key, causes.len())));
+                causes.push(Cause { first: finding, others: Vec::new() });
+            }
+        }
+    }
+    causes
+}
+
+fn shared(finding: &Finding) -> Vec<Shared<'_>> {
+    let mut all = Vec::new();
+    if !finding.related.is_empty() {
+        let related = finding.related.iter();
+        let parties = related.map(|it| (it.address.as_str(), it.message.as_str())).collect();
+        all.push(Shared::Parties { root: &finding.resources[0].root, parties });
+    }
+    // Instances of one block can be blocked by different holders, each with a way of its own. And
+    // one subject can have several faults.
+    if let Some(location) = &finding.location
+        && !finding.is_triggered
+        && finding.resources.iter().all(|it| location.file.path.parent() != Some(&it.root))
+    {
+        all.push(Shared::Line(location.key()));
+    }
+    all
+}

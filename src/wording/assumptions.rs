@@ -1,0 +1,117 @@
+//! Words what a finding rests on. An assumption names its input or is left out, and never quotes
+//! the value of one.
+
+use std::collections::BTreeSet;
+
+use super::Wording;
+use crate::eval::{Term, Value};
+use crate::model::{Assumption, Unknown};
+use crate::words::few;
+
+/// How many a message spells out.
+const SHOWN: usize = 3;
+
+impl Wording<'_, '_> {
+    /// The end of a message. Empty if there is nothing to name.
+    pub(super) fn assuming(&self) -> String {
+        let evidence = &self.draft.evidence;
+        let mut assumed: Vec<String> =
+            evidence.assumptions().into_iter().filter_map(|it| self.assumption(it)).collect();
+        // A condition that is more than a switch is put down to the inputs that it reads.
+        let (mut inputs, mut spelt_out) = (BTreeSet::new(), BTreeSet::new());
+        for (condition, holds) in evidence.conditions() {
+            match switch(condition, holds) {
+                Some(text) => {
+                    assumed.push(text);
+                    spelt_out.extend(self.model.origins(condition));
+                }
+                None => inputs.extend(self.model.origins(condition)),
+            }
+        }
+        let mut seen = BTreeSet::new();
+        assumed.retain(|text| seen.insert(text.clone()));
+        if assumed.len() > SHOWN + 1 {
+            assumed[SHOWN] = format!("and {} more", assumed.len() - SHOWN);
+            assumed.truncate(SHOWN + 1);
+        }
+        let mut clauses = Vec::new();
+        if !assumed.is_empty() {
+            clauses.push(format!("assuming {}", assumed.join("; ")));
+        }
+        let inputs: Vec<String> = inputs.difference(&spelt_out).cloned().collect();
+        if !inputs.is_empty() {
+            clauses.push(format!("depending on {}", few(inputs)));
+        }
+        if clauses.is_empty() { String::new() } else { format!(" ({})", clauses.join("; ")) }
+    }
+
+    fn assumption(&self, assumption: &Assumption) -> Option<String> {
+        Some(match assumption {
+            Assumption::MatchesOutline(call) => format!("{call} matches its outline"),
+            Assumption::IsSet(it) => format!("{} is set", unknown(it)),
+            Assumption::Is(it, texts) => format!("{} is {}", unknown(it), texts.join(" or ")),
+            Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() > 1 => {
+                format!("{} keep their defaults", few(inputs.iter().cloned()))
+            }
+            Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() == 1 => {
+                format!("{} keeps its default", inputs[0])
+            }
+            Assumption::KeepsDefault(it) => format!("{} keeps its default", unknown(it)),
+            Assumption::Matches(it) => format!("{} has a value that causes this", unknown(it)),
+            Assumption::DoesNotProtect(it) => format!("{} does not prevent this", unknown(it)),
+            Assumption::ComesOutTheSame(path) => format!("`{path}` comes out the same"),
+            // These have no input to name. They still lower the confidence.
+            Assumption::IsPicked | Assumption::IsPassedOn => return None,
+            Assumption::ProvidersShareAccount => "both providers use one account and region".into(),
+            Assumption::Finds(data) => format!("{} finds it", self.name(*data)),
+            Assumption::PolicyAllows(grant) => {
+                format!("the unreadable policy of {} allows it", self.name(*grant))
+            }
+            Assumption::PolicyDoesNotAllow(grant) => {
+                format!("the unreadable policy of {} does not allow it", self.name(*grant))
+            }
+            Assumption::NothingUnreadOrders => "nothing unread orders the two".into(),
+            Assumption::DeletesFirst(it) => {
+                format!("{} has no `create_before_destroy`, which a plan hides", self.name(*it))
+            }
+            Assumption::IsRunningJob(it) => format!("{} is running a job", self.name(*it)),
+            Assumption::IsPlacedThere(it) => {
+                let text = self.model.entry(*it).assumes.as_ref()?;
+                match text.strip_prefix("it ") {
+                    Some(rest) => format!("{} {rest}", self.name(*it)),
+                    None => text.clone(),
+                }
+            }
+            Assumption::StillUsesRole(other) => {
+                format!("it still uses this role, although {} gives it another", self.name(*other))
+            }
+            Assumption::BlockerStays => "nothing that the plan deletes takes it along".into(),
+            Assumption::Stated(text) => text.clone(),
+        })
+    }
+}
+
+fn unknown(unknown: &Unknown) -> String {
+    match unknown {
+        Unknown::Input(name) => name.clone(),
+        Unknown::Argument { path, inputs } if inputs.is_empty() => format!("`{path}`"),
+        Unknown::Argument { path, inputs } => {
+            format!("`{path}`, from {},", few(inputs.iter().cloned()))
+        }
+    }
+}
+
+/// A condition that says one plain thing of one input.
+fn switch(condition: &Value, holds: bool) -> Option<String> {
+    if let Some([list]) = condition.as_call("not empty")
+        && let Some(Term::Input { name, .. }) = list.term()
+    {
+        return Some(format!("{name} is {}", if holds { "not empty" } else { "empty" }));
+    }
+    match condition.term()? {
+        Term::Input { name, .. } => Some(format!("{name} is {holds}")),
+        // The evaluator words the conditions that it makes up itself.
+        Term::Unread(text, 0) if text.contains(' ') => Some(text.to_string()),
+        _ => None,
+    }
+}

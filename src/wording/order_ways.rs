@@ -1,0 +1,194 @@
+//! Words the ways that add a dependency.
+
+use super::Wording;
+use crate::finding::{Advice, Edit, HeldBy, Mention, Remedy};
+use crate::graph::Node;
+use crate::model::{InstanceId, Via};
+use crate::placing::{Dependency, Placement, Relay};
+
+impl Wording<'_, '_> {
+    pub(super) fn depends_on(
+        &self,
+        from: &Mention,
+        on: &[InstanceId],
+        exported: Option<InstanceId>,
+        remedies: &mut Vec<Remedy>,
+    ) -> Advice {
+        let (user, targets) = (self.block(from.instance), self.blocks(on.iter().copied()));
+        match self.placer.dependency(from, on, exported) {
+            Placement::Direct(dependencies) => {
+                for Dependency { block, references, spreads } in &dependencies {
+                    remedies.push(Remedy {
+                        block: self.placer.item(*block).declaration.base.clone(),
+                        edit: Edit::DependsOn(references.clone()),
+                        caution: spreads.then(|| spreading(references)),
+                    });
+                }
+                self.direct("depends-on", &dependencies)
+            }
+            Placement::Relay(relay) => self.relay(from, &relay),
+            Placement::Undeclared => Advice::new(
+                "delete-first",
+                format!("Delete {user} in an apply of its own, and {targets} in the next."),
+            ),
+            Placement::Cycle => Advice::new(
+                "untangle",
+                format!(
+                    "Move what refers to {user} out of {targets}, into a resource of its own. Then \
+                     make {user} depend on the rest."
+                ),
+            )
+            .caution("As they are, `depends_on` would make a cycle."),
+            Placement::ModuleCycle { holder } => {
+                let holder = self.describe(holder);
+                Advice::new(
+                    "untangle",
+                    format!(
+                        "Make {user} depend on an output of {holder} that waits for {targets}, and \
+                         for nothing that depends on {user}."
+                    ),
+                )
+                .caution(format!("`depends_on` on all of {holder} would make a cycle."))
+            }
+            Placement::InsideModule { call } => self.upgrade(call),
+        }
+    }
+
+    fn direct(&self, kind: &'static str, dependencies: &[Dependency]) -> Advice {
+        let mut advice = Advice::new(kind, "");
+        let (mut changes, mut snippets) = (Vec::new(), Vec::new());
+        for Dependency { block, references, spreads } in dependencies {
+            let (place, list) = (self.describe(*block), references.join(", "));
+            let declaration = &self.placer.item(*block).declaration;
+            if declaration.attribute("depends_on").is_some() {
+                changes.push(format!("Add `{list}` to the `depends_on` of {place}."));
+            } else {
+                changes.push(format!("Add `depends_on` to {place}."));
+                snippets.push((place, format!("depends_on = [{list}]")));
+            }
+            if *spreads {
+                advice.cautions.push(format!("Mind that {}.", spreading(references)));
+            }
+        }
+        advice.title = changes.join(" ");
+        match &snippets[..] {
+            [] => advice,
+            [(_, only)] if changes.len() == 1 => advice.snippet(only),
+            _ => {
+                let parts = snippets.iter().map(|(place, line)| format!("# In {place}:\n{line}"));
+                advice.snippet(parts.collect::<Vec<_>>().join("\n"))
+            }
+        }
+    }
+
+    fn relay(&self, from: &Mention, relay: &Relay) -> Advice {
+        let Relay { call, argument, references, spreads } = relay;
+        let (item, place) = (self.placer.item(*call), self.describe(*call));
+        let name = format!("{}_{argument}", item.name);
+        let mut advice = Advice::new(
+            "relay",
+            format!("Pass `{argument}` to {place} through a `terraform_data` that waits."),
+        );
+        let value = self.placer.relayed_text(from, relay).unwrap_or_else(|| {
+            advice.steps.push(format!("VALUE is what `{argument}` is now."));
+            "VALUE".to_owned()
+        });
+        let (mut repeat_line, mut key) = (String::new(), String::new());
+        if let Some(repeat) = self.placer.repeat(*call) {
+            let same = format!("/* as in {} */", item.label());
+            let text = self.placer.text_of(*call, repeat.argument()).unwrap_or(same);
+            repeat_line = format!("  {} = {text}\n\n", repeat.argument());
+            key = format!("[{}]", repeat.key());
+        }
+        if *spreads {
+            advice.cautions.push(format!("Mind that {}.", spreading(references)));
+        }
+        // `input` is known when planning. `output` is not, which could force a replacement.
+        advice.snippet(format!(
+            "resource \"terraform_data\" \"{name}\" {{\n{repeat_line}  input = {value}\n\n  \
+             depends_on = [{}]\n}}\n\n# In {}, in place of its `{argument}`:\n\
+             {argument} = terraform_data.{name}{key}.input",
+            references.join(", "),
+            item.label()
+        ))
+    }
+
+    fn upgrade(&self, call: Node) -> Advice {
+        let place = self.describe(call);
+        let Some(version) = self.placer.curing_version(call, self.rule.id) else {
+            return Advice::new(
+                "module-fault",
+                format!(
+                    "Only the author of {place} can add this dependency, and no version is known \
+                     to have it. Report it, or call a copy of the module that has it."
+                ),
+            );
+        };
+        let advice = Advice::new(
+            "upgrade-module",
+            format!("Upgrade {place} to {version} or later, which has this dependency."),
+        )
+        .caution("Read the plan: another version can change other things too.");
+        // A git source has its version in the `ref`.
+        match self.placer.item(call).declaration.attribute("version") {
+            Some(_) => advice.snippet(format!("version = \"{version}\"")),
+            None => advice,
+        }
+    }
+
+    /// Offered only where plain `depends_on` does it, and changes nothing but order.
+    pub(super) fn outlast_interfaces(
+        &self,
+        network: &[InstanceId],
+        grants: &[InstanceId],
+    ) -> Option<Advice> {
+        let mut all: Vec<Dependency> = Vec::new();
+        for &instance in network {
+            let Placement::Direct(found) = self.placer.dependency(&instance.into(), grants, None)
+            else {
+                return None;
+            };
+            for dependency in found {
+                if dependency.spreads {
+                    return None;
+                }
+                if !all.iter().any(|known| known.block == dependency.block) {
+                    all.push(dependency);
+                }
+            }
+        }
+        let direct = self.direct("outlast-interfaces", &all);
+        let title = format!(
+            "Keep the permission until the interfaces are gone, which the delete of {} waits for.",
+            self.blocks(network.iter().copied())
+        );
+        let advice = Advice { steps: vec![direct.title.clone()], title, ..direct };
+        Some(advice.caution("This is reasoned from the order, and has not been observed on AWS."))
+    }
+
+    /// Offered only where the reference can be written.
+    pub(super) fn refer(&self, holder: &HeldBy, targets: &[InstanceId]) -> Option<Advice> {
+        let is_beside =
+            |&target: &InstanceId| self.model.are_in_one_module(holder.instance, target);
+        if !self.model.is_editable(holder.instance)
+            || holder.carrier.is_some()
+            || !targets.iter().all(is_beside)
+        {
+            return None;
+        }
+        let instead = match holder.via {
+            Via::Lookup(data) => self.block(data),
+            Via::Name => "the name".to_owned(),
+            Via::Directly => "the id".to_owned(),
+        };
+        let (targets, user) = (self.blocks(targets.iter().copied()), self.block(holder.instance));
+        let title =
+            format!("Refer to {targets} in `{}` of {user}, in place of {instead}.", holder.path);
+        Some(Advice::new("refer", title))
+    }
+}
+
+fn spreading(references: &[String]) -> String {
+    let list = references.join(", ");
+    format!("this spreads `create_before_destroy` to {list}, which changes how it is replaced")
+}

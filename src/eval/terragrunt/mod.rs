@@ -182,7 +182,10 @@ impl Evaluator<'_> {
                 Some(path) => (self.open_config(&path, Some(config)), "its file cannot be read"),
                 None => (None, "its path names no file in the repository"),
             };
-            if included.is_none() {
+            if let Some(included) = included {
+                // Only to report any that it has.
+                self.includes(included);
+            } else {
                 let message = format!("this include was not followed: {problem}");
                 let place = self.place_in(config, declared.block.header);
                 self.configs.gaps.push(Gap::new(GapKind::ModuleNotFound, message).at(place));

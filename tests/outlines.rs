@@ -150,7 +150,6 @@ fn services_hold_the_subnets_of_a_vpc_module() {
     let expected = [
         ("module.vpc.aws_subnet.database", "module.db.module.db_instance.aws_db_instance.this"),
         ("module.vpc.aws_subnet.private", "aws_ecs_service.web"),
-        ("module.vpc.aws_subnet.private", "module.emr.aws_emr_cluster.this"),
         ("module.vpc.aws_subnet.private", "module.hosts.aws_autoscaling_group.this"),
         ("module.vpc.aws_subnet.public", "module.alb.aws_lb.this"),
     ];

@@ -11,6 +11,9 @@ inputs:
   plans:
     description: Files written by `terraform show -json PLANFILE`, one per line.
     default: ""
+  base:
+    description: The branch of origin to compare with. In a pull request it is the target. Empty turns this off.
+    default: ${{ github.base_ref }}
   args:
     description: More options for `tfsnag check`, split at white space. Quotes and globs have no effect.
     default: ""
@@ -69,6 +72,31 @@ runs:
         path: ${{ runner.temp }}/tfsnag
         key: ${{ steps.find.outputs.key }}
 
+    # A workflow that passed without a base must not fail for want of one, so this only warns.
+    - name: Fetch the base
+      id: base
+      if: inputs.base != '' && !contains(inputs.args, '--base')
+      shell: bash
+      env:
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_PATHS: ${{ inputs.paths }}
+      run: |
+        # The repository may be checked out below the workspace.
+        read -r path <<<"$INPUT_PATHS" || true
+        if [[ -d $path ]]; then cd -- "$path"; fi
+        base=refs/remotes/origin/$INPUT_BASE
+        is_there() { git merge-base "$base" HEAD >/dev/null 2>&1; }
+        fetch() { git fetch --quiet --no-tags "$@" origin "+refs/heads/$INPUT_BASE:$base" "$(git rev-parse HEAD)"; }
+        for depth in --depth=50 --depth=1000 --unshallow; do
+          if is_there || [[ $(git rev-parse --is-shallow-repository) != true ]]; then break; fi
+          fetch "$depth" || break
+        done
+        if is_there || { fetch && is_there; }; then
+          echo "revision=$base" >>"$GITHUB_OUTPUT"
+        else
+          echo "::warning::The base could not be fetched, so the edit is not judged. Check out with fetch-depth: 0."
+        fi
+
     - name: Check
       id: check
       shell: bash
@@ -76,9 +104,11 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_PLANS: ${{ inputs.plans }}
         INPUT_ARGS: ${{ inputs.args }}
+        BASE: ${{ steps.base.outputs.revision }}
       run: |
         summary=$(mktemp "$RUNNER_TEMP/tfsnag-summary.XXXXXX")
         command=(tfsnag check --format github --output "markdown=$summary")
+        if [[ -n $BASE ]]; then command+=("--base=$BASE"); fi
         read -r -a words <<<"${INPUT_ARGS//$'\n'/ }"
         command+=("${words[@]}")
         while read -r plan; do

@@ -18,8 +18,8 @@ pub(crate) enum Way {
     },
     /// Order a service's groups or subnets, whose deletes wait for its interfaces, before `grants`.
     OutlastInterfaces { network: Vec<InstanceId>, grants: Vec<InstanceId> },
-    /// Name the targets by reference, in place of a name or a lookup.
-    Refer { holder: HeldBy, targets: Vec<InstanceId> },
+    /// Name the targets by reference, in place of repeating their names.
+    Refer { holder: Mention, targets: Vec<InstanceId> },
     /// Let the holders' subnets follow the configuration.
     FollowChanges(Vec<HeldBy>),
     /// Delete this in the same apply.
@@ -147,12 +147,9 @@ impl Way {
             Way::ReplaceHolders(Held { holders, .. }) => {
                 all.extend(holders.iter().map(|holder| surely(holder.instance)));
             }
-            // The argument changes if it has drifted, or if a lookup found more than the targets.
+            // The argument changes if it has drifted, or if a lookup found other subnets too.
             Way::FollowChanges(holders) => {
                 all.extend(holders.iter().filter_map(HeldBy::if_changed).map(perhaps));
-            }
-            Way::Refer { holder, .. } if holder.via != Via::Name => {
-                all.extend(holder.if_changed().map(perhaps));
             }
             Way::UsePrefix(target) => all.push(surely(*target)),
             _ => {}

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 pub(crate) use relay::{Relay, Repeat};
 
+use crate::address::Mode;
 use crate::catalog::{BundledOutlines, RuleId};
 use crate::config::{Item, Kind, Origin, UnitId};
 use crate::finding::Mention;
@@ -22,6 +23,8 @@ pub(crate) enum Placement {
     Direct(Vec<Dependency>),
     /// By passing an argument of a module call through a `terraform_data`.
     Relay(Relay),
+    /// By `depends_on` on a module call, which defers the data sources that the module may have.
+    OnCall { dependency: Dependency, may_defer: bool },
     /// Not at all, since a block is no longer declared.
     Undeclared,
     /// Not at all, since a target depends on the resource.
@@ -157,13 +160,31 @@ impl<'a> Placer<'_, 'a> {
         if let Some(call) = self.model.source.tree.user_call(shared) {
             return Placement::InsideModule { call };
         }
-        match self.relay(user, shared, targets) {
-            Some(relay) => Placement::Relay(relay),
-            None => match self.seen_from(shared, to) {
-                Some(holder) if holder != to => Placement::ModuleCycle { holder },
-                _ => Placement::Cycle,
-            },
+        if let Some(relay) = self.relay(user, shared, targets) {
+            return Placement::Relay(relay);
         }
+        if let Some(call) = self.seen_from(shared, from).filter(|&call| call != from)
+            && let named = self.named_beside(call, targets)
+            && !self.closes_cycle(&named, call)
+        {
+            let references = named.iter().map(|&block| self.item(block).label()).collect();
+            let spreads = self.model.source.ordering().creates_first(call);
+            let dependency = Dependency { block: call, references, spreads };
+            return Placement::OnCall { dependency, may_defer: self.may_read_data(call) };
+        }
+        match self.seen_from(shared, to) {
+            Some(holder) if holder != to => Placement::ModuleCycle { holder },
+            _ => Placement::Cycle,
+        }
+    }
+
+    /// Whether a call's module, or one that it calls, has data sources or was not read whole.
+    fn may_read_data(&self, call: Node) -> bool {
+        let units = &self.model.source.tree.units;
+        let unit = units[call.0].children[&call.1];
+        matches!(units[unit].origin, Origin::Outline | Origin::Missing)
+            || units[unit].module.of_kind(Kind::Resource(Mode::Data)).next().is_some()
+            || units[unit].children.keys().any(|&inner| self.may_read_data((unit, inner)))
     }
 
     /// Whether a new edge would pass `create_before_destroy` on, in any call of the block's module.

@@ -42,34 +42,43 @@ impl Repeat {
 }
 
 impl Placer<'_, '_> {
-    /// `None` if every argument that reaches the user would close a cycle.
+    /// The blocks beside a call that stand for the targets.
+    pub(super) fn named_beside(&self, call: Node, targets: &[Node]) -> Vec<Node> {
+        let mut named: Vec<Node> =
+            targets.iter().filter_map(|&to| self.seen_from(call.0, to)).collect();
+        // A target inside the call itself is for that module's own `depends_on`.
+        named.retain(|&block| block != call);
+        named.sort();
+        named.dedup();
+        named
+    }
+
+    /// Whether making `user` depend on one of these blocks could close a cycle.
+    pub(super) fn closes_cycle(&self, named: &[Node], user: Node) -> bool {
+        let ordering = self.model.source.ordering();
+        named
+            .iter()
+            .any(|&it| ordering.depends(it, user) == Truth::Yes || self.call_may_depend(it, user))
+    }
+
+    /// `None` if no argument reaches the user, or if each would close a cycle.
     pub(super) fn relay(&self, user: &Mention, shared: UnitId, targets: &[Node]) -> Option<Relay> {
         let (tree, ordering) = (self.model.source.tree, self.model.source.ordering());
         let from = self.model.node(user.instance)?;
         let call = self.seen_from(shared, from)?;
         let child = *tree.units[shared].children.get(&call.1)?;
-        let mut named: Vec<Node> =
-            targets.iter().filter_map(|&to| self.seen_from(shared, to)).collect();
-        // A target inside the call itself is for that module's own `depends_on`.
-        named.retain(|&block| block != call);
-        named.sort();
-        named.dedup();
-
+        let named = self.named_beside(call, targets);
         let mut variables = Vec::new();
         for (id, variable) in tree.units[child].module.of_kind(Kind::Variable) {
             let node = (child, id);
-            let closes_cycle = |&block: &Node| {
-                ordering.depends(block, node) == Truth::Yes || self.call_may_depend(block, node)
-            };
             if self.item(call).declaration.attribute(&variable.name).is_some()
                 && ordering.depends(from, node) == Truth::Yes
-                && !named.iter().any(closes_cycle)
+                && !self.closes_cycle(&named, node)
             {
                 variables.push(node);
             }
         }
-        // Best is the argument that the problem is about, and next one that is no literal: a
-        // literal could be a secret, and the advice quotes it.
+        // Best is the argument that the problem is about, and next one that is no literal.
         let feeding =
             self.model.feeding_argument(user.instance, user.path.as_deref(), |it| it != call);
         let feeding = feeding.and_then(|(_, argument)| argument);
@@ -82,17 +91,5 @@ impl Placer<'_, '_> {
             && named.iter().any(|&block| !ordering.creates_first(block));
         let references = named.into_iter().map(|block| self.item(block).label()).collect();
         Some(Relay { call, argument: name(variable).clone(), references, spreads })
-    }
-
-    /// The relayed expression, unless it is a literal that the finding is not about.
-    pub fn relayed_text(&self, user: &Mention, relay: &Relay) -> Option<String> {
-        let Relay { call, argument, .. } = relay;
-        let refers = self.item(*call).references.iter().any(|it| it.argument == *argument);
-        let feeding =
-            self.model.feeding_argument(user.instance, user.path.as_deref(), |it| it != *call);
-        if refers || feeding.is_some_and(|(_, name)| name.as_ref() == Some(argument)) {
-            return self.text_of(*call, argument);
-        }
-        None
     }
 }

@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
+
 use super::View;
 use crate::catalog::RuleId;
-use crate::finding::Finding;
+use crate::finding::{Edit, Finding};
 use crate::level::Severity;
 use crate::source::Span;
 use crate::words::{count, some};
@@ -38,12 +40,14 @@ pub(super) struct Cause<'r> {
 }
 
 /// What makes findings one cause.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, Hash)]
 enum Shared<'r> {
     /// The same resources hold them all, or are needed by them all.
     Parties { root: &'r Path, parties: Vec<(&'r str, &'r str)> },
     /// One line of a module gives them all.
     Line((&'r Path, Span)),
+    /// The same edits cure them all.
+    Edits(Vec<(&'r Path, Span, &'r Edit)>),
 }
 
 impl<'r> Screen<'r> {
@@ -106,7 +110,7 @@ impl Cause<'_> {
 
 fn causes<'r>(findings: &[&'r Finding]) -> Vec<Cause<'r>> {
     let mut causes: Vec<Cause> = Vec::new();
-    let mut positions = BTreeMap::new();
+    let mut positions = FxHashMap::default();
     for &finding in findings {
         let kind = (finding.rule, finding.severity, finding.is_triggered);
         let keys: Vec<_> = shared(finding).into_iter().map(|shared| (kind, shared)).collect();
@@ -130,6 +134,15 @@ fn shared(finding: &Finding) -> Vec<Shared<'_>> {
         let related = finding.related.iter();
         let parties = related.map(|it| (it.address.as_str(), it.message.as_str())).collect();
         all.push(Shared::Parties { root: &finding.resources[0].root, parties });
+    }
+    let mut edits = Vec::new();
+    for remedy in &finding.remedies {
+        if let Some(file) = &remedy.block.file {
+            edits.push((file.path.as_path(), remedy.block.block.span, &remedy.edit));
+        }
+    }
+    if !edits.is_empty() {
+        all.push(Shared::Edits(edits));
     }
     // Instances of one block can be blocked by different holders, each with a way of its own. And
     // one subject can have several faults.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::shapes::must_outlive;
 use super::{Check, Level, LiveCheck, Rule};
 use crate::catalog::{Holder, RuleId};
-use crate::finding::{Draft, HeldBy, Mention, Problem, Way};
+use crate::finding::{Draft, Mention, Problem, Way};
 use crate::level::Severity;
 use crate::model::{Found, Holding, InstanceId, Model, Truth, Via, surest};
 
@@ -59,11 +59,13 @@ fn draft(model: &Model, holder: InstanceId, mut holdings: Vec<Holding>) -> Optio
     let needed = must_outlive::unordered(model, holder, held);
     let subject = Mention::at(holder, first.hold.path.as_str());
     let draft = must_outlive::draft(model, subject, Problem::HiddenUse(first.via), needed)?;
-    // A new reference comes too late for a delete that is already planned.
-    if model.is_deleted(draft.deletes) {
+    // A reference in place of a name is sure to keep the value. A lookup may find more than it. And
+    // either comes too late for a delete that is already planned.
+    if first.via != Via::Name || first.through.is_some() || model.is_deleted(draft.deletes) {
         return Some(draft);
     }
     let by_this_argument = holdings.iter().filter(|it| it.hold.path == first.hold.path);
     let targets = by_this_argument.map(|it| it.target).collect();
-    Some(draft.way(Way::Refer { holder: HeldBy::new(model, first), targets }))
+    let holder = draft.subject.clone();
+    Some(draft.way(Way::Refer { holder, targets }))
 }

@@ -66,11 +66,16 @@ impl Wording<'_, '_> {
             Some(Repeat::ForEach) => "-${substr(md5(each.key), 0, 8)}",
         };
         let fill = |hcl: &str| hcl.replace("%NAME%", &address.resource.name).replace("%KEY%", key);
-        let block = self.block(on);
-        let snippet = match &cure.beside {
-            Some(beside) => format!("{}\n\n# In {block}:\n{}", fill(beside), fill(&cure.set)),
-            None => format!("# In {block}:\n{}", fill(&cure.set)),
-        };
+        let argument = cure.set.split(' ').next().unwrap_or_default();
+        let sets_it = |node| self.placer.item(node).declaration.layer_of(argument).sets(argument);
+        let mut place = self.block(on);
+        if self.model.node(on).is_some_and(sets_it) {
+            place += &format!(", in place of its `{argument}`");
+        }
+        let mut snippet = format!("# In {place}:\n{}", fill(&cure.set));
+        if let Some(beside) = &cure.beside {
+            snippet += &format!("\n\n# Beside it:\n{}", fill(beside));
+        }
         let advice = Advice::new("set-argument", &cure.title).snippet(snippet);
         self.in_block_of(on, advice).step(APPLY_FIRST)
     }

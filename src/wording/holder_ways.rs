@@ -145,7 +145,7 @@ impl Wording<'_, '_> {
             return advice;
         }
         if self.model.ignores_changes(*instance, path) {
-            advice = advice.step(format!("Take `{path}` out of the `ignore_changes` of {holder}."));
+            advice = advice.step(stop_ignoring(path, &holder));
         }
         let noun = self.model.kind_of(target).noun();
         let is_list_of_its_own = self.model.kind_of(target).exclusive.is_some();
@@ -185,6 +185,7 @@ impl Wording<'_, '_> {
                     trigger(&format!("terraform_data.{list}"))
                 ));
         }
+        let advice = advice.caution("A new id can in turn replace what refers to it.");
         self.in_block_of(holders[0].instance, advice)
     }
 
@@ -203,7 +204,7 @@ impl Wording<'_, '_> {
                     "Give `{path}` of {block} the same subnets by reference, in place of {}.",
                     self.block(*data)
                 ),
-                _ => format!("Take `{path}` out of the `ignore_changes` of {block}."),
+                _ => stop_ignoring(path, &block),
             };
             if !advice.steps.contains(&step) {
                 advice.steps.push(step);
@@ -264,6 +265,11 @@ impl Wording<'_, '_> {
         Advice::new("replace-delete-first", format!("Have {block} replaced delete-first."))
             .step(step)
     }
+}
+
+fn stop_ignoring(path: &str, block: &str) -> String {
+    let argument = path.split('.').next().unwrap_or(path);
+    format!("Take `{argument}` out of the `ignore_changes` of {block}.")
 }
 
 /// A prefix that every service accepts: lower-case words that start with a letter. EC2 keeps

@@ -1,9 +1,9 @@
 //! Words the ways that add a dependency.
 
 use super::Wording;
-use crate::finding::{Advice, Edit, HeldBy, Mention, Remedy};
+use crate::finding::{Advice, Edit, Mention, Problem, Remedy};
 use crate::graph::Node;
-use crate::model::{InstanceId, Via};
+use crate::model::InstanceId;
 use crate::placing::{Dependency, Placement, Relay};
 
 impl Wording<'_, '_> {
@@ -26,7 +26,17 @@ impl Wording<'_, '_> {
                 }
                 self.direct("depends-on", &dependencies)
             }
-            Placement::Relay(relay) => self.relay(from, &relay),
+            Placement::Relay(relay) => self.relay(&relay),
+            Placement::OnCall { dependency, may_defer } => {
+                let advice = self.direct("depends-on", &[dependency]);
+                if !may_defer {
+                    return advice;
+                }
+                advice.caution(
+                    "Read each plan: while that has changes, the module's data sources are \
+                     deferred, which can force replacements.",
+                )
+            }
             Placement::Undeclared => Advice::new(
                 "delete-first",
                 format!("Delete {user} in an apply of its own, and {targets} in the next."),
@@ -67,7 +77,7 @@ impl Wording<'_, '_> {
                 snippets.push((place, format!("depends_on = [{list}]")));
             }
             if *spreads {
-                advice.cautions.push(format!("Mind that {}.", spreading(references)));
+                advice.cautions.push(self.spreading_caution(references));
             }
         }
         advice.title = changes.join(" ");
@@ -81,7 +91,15 @@ impl Wording<'_, '_> {
         }
     }
 
-    fn relay(&self, from: &Mention, relay: &Relay) -> Advice {
+    fn spreading_caution(&self, references: &[String]) -> String {
+        let risk = match self.draft.problem {
+            Problem::UnorderedGrant { .. } => ": see `create-first-detaches-policy`",
+            _ => "",
+        };
+        format!("Mind that {}{risk}.", spreading(references))
+    }
+
+    fn relay(&self, relay: &Relay) -> Advice {
         let Relay { call, argument, references, spreads } = relay;
         let (item, place) = (self.placer.item(*call), self.describe(*call));
         let name = format!("{}_{argument}", item.name);
@@ -89,7 +107,7 @@ impl Wording<'_, '_> {
             "relay",
             format!("Pass `{argument}` to {place} through a `terraform_data` that waits."),
         );
-        let value = self.placer.relayed_text(from, relay).unwrap_or_else(|| {
+        let value = self.placer.text_of(*call, argument).unwrap_or_else(|| {
             advice.steps.push(format!("VALUE is what `{argument}` is now."));
             "VALUE".to_owned()
         });
@@ -101,7 +119,7 @@ impl Wording<'_, '_> {
             key = format!("[{}]", repeat.key());
         }
         if *spreads {
-            advice.cautions.push(format!("Mind that {}.", spreading(references)));
+            advice.cautions.push(self.spreading_caution(references));
         }
         // `input` is known when planning. `output` is not, which could force a replacement.
         advice.snippet(format!(
@@ -167,23 +185,16 @@ impl Wording<'_, '_> {
     }
 
     /// Offered only where the reference can be written.
-    pub(super) fn refer(&self, holder: &HeldBy, targets: &[InstanceId]) -> Option<Advice> {
+    pub(super) fn refer(&self, holder: &Mention, targets: &[InstanceId]) -> Option<Advice> {
         let is_beside =
             |&target: &InstanceId| self.model.are_in_one_module(holder.instance, target);
-        if !self.model.is_editable(holder.instance)
-            || holder.carrier.is_some()
-            || !targets.iter().all(is_beside)
-        {
+        if !self.model.is_editable(holder.instance) || !targets.iter().all(is_beside) {
             return None;
         }
-        let instead = match holder.via {
-            Via::Lookup(data) => self.block(data),
-            Via::Name => "the name".to_owned(),
-            Via::Directly => "the id".to_owned(),
-        };
-        let (targets, user) = (self.blocks(targets.iter().copied()), self.block(holder.instance));
+        let (user, path) = (self.block(holder.instance), holder.path.as_ref()?);
+        let targets = self.blocks(targets.iter().copied());
         let title =
-            format!("Refer to {targets} in `{}` of {user}, in place of {instead}.", holder.path);
+            format!("In `{path}` of {user}, refer to the name of {targets}, and do not repeat it.");
         Some(Advice::new("refer", title))
     }
 }

@@ -92,8 +92,8 @@ impl Checked {
             files.0.extend(texts.clone());
             files.check()
         };
-        let outcome = fix::cure(&self.report, |_, _| true, analyse);
-        assert!(outcome.rejected.is_empty(), "a fix did not cure");
+        let outcome = fix::cure(&self.report, &self.files, |_, _| true, analyse);
+        assert!(outcome.verdicts.refusals.is_empty(), "a fix did not cure");
         assert!(!self.files.0.values().any(|text| text.contains(wanted)), "it was there before");
         assert!(outcome.after.values().any(|text| text.contains(wanted)), "{:?}", outcome.after);
     }

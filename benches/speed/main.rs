@@ -3,11 +3,13 @@
 //! ```text
 //! cargo bench                                        scale, plan, and the editor on the demo
 //! cargo bench -- trees tflint[,checkov,trivy] DIR..  against parse-only and the peers
+//! cargo bench -- growth                              inputs that could take quadratic time
 //! cargo bench -- editor FILE                         10,000 edits of one file
 //! ```
 
 mod editor;
 mod generated;
+mod growth;
 mod measure;
 mod trees;
 
@@ -28,6 +30,8 @@ fn main() -> Result {
         }
         ["editor", file] => editor::edit(Path::new(file)),
         ["scale"] => generated::scale(),
+        ["growth"] => growth::all(),
+        ["code-actions"] => growth::code_actions(),
         ["plan"] => generated::large_plan(),
         // The two floors run as processes too.
         ["parse-only"] => trees::parse_only(),

@@ -229,7 +229,7 @@ proptest! {
     #[test]
     fn fixes_converge_and_break_nothing(blocks in configuration()) {
         let check = |texts: &fix::Texts| MemoryFiles(texts.clone()).check();
-        let cure = |files: &MemoryFiles| fix::cure(&files.check(), |_, _| true, check);
+        let cure = |files: &MemoryFiles| fix::cure(&files.check(), files, |_, _| true, check);
         let files = MemoryFiles::new(&[("main.tf", &native(&blocks))]);
         let fixed = Some(cure(&files).after).filter(|texts| !texts.is_empty()).map_or(files.clone(), MemoryFiles);
         prop_assert!(fixed.check().gaps.is_empty() && fixed.check().findings.len() <= files.check().findings.len());

@@ -10,10 +10,11 @@ use super::{Exit, fixing, plans, scope};
 use crate::analysis::{Analysis, Choice, Project, Report, Selection};
 use crate::catalog::Catalog;
 use crate::config::{Loader, ParseCache};
+use crate::fix;
 use crate::level::FailOn;
 use crate::report::{self, Baseline, Format, View};
 use crate::words::count;
-use crate::workspace::{self, Disk, decode, open_project, read_input};
+use crate::workspace::{self, Checkout, Disk, decode, open_project, read_input};
 
 pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String> {
     let paths = scope::paths(terminal, arguments)?;
@@ -59,18 +60,24 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
             collector.gaps.extend(gaps.iter().cloned());
             collector.finish(&analysis)
         };
+        let checkout = || Checkout::new(&project, &invocation, &disk, &cache, &roots);
         if arguments.fix || arguments.unsafe_fixes || arguments.diff {
             let report;
-            (report, patch) = fixing::run(terminal, arguments, baseline.as_ref(), |disk| {
-                check(&Loader::new(disk, &cache))
-            });
+            (report, patch) =
+                fixing::run(terminal, arguments, baseline.as_ref(), &checkout()?, |disk| {
+                    check(&Loader::new(disk, &cache))
+                });
             report
         } else if arguments.live {
             let mut collector = plans::check_local_states(terminal, arguments, &analysis, &roots)?;
             collector.gaps.extend(gaps);
             collector.finish(&analysis)
         } else {
-            check(&loader)
+            let mut report = check(&loader);
+            if shows_edits(arguments) {
+                fix::review(&report, &checkout()?).mark(&mut report);
+            }
+            report
         }
     } else {
         plans::check_named(terminal, arguments, &analysis, &paths)?.finish(&analysis)
@@ -111,6 +118,12 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     } else {
         Exit::Clean
     })
+}
+
+/// Other programs apply the edits in these formats unread.
+fn shows_edits(arguments: &Check) -> bool {
+    let mut formats = arguments.output.iter().map(|(format, _)| format).chain([&arguments.format]);
+    formats.any(|format| matches!(format, Format::Json | Format::Sarif))
 }
 
 fn choice(arguments: &Check) -> Choice {

@@ -10,13 +10,14 @@ use crate::fix::{self, Fix, Outcome, Texts};
 use crate::gap::{Gap, GapKind};
 use crate::report::Baseline;
 use crate::words::{is_unprintable, printable};
-use crate::workspace::{self, Disk};
+use crate::workspace::{self, Checkout, Disk};
 
 /// The report of what is on disk afterwards, and the patch if that is all that was asked for.
 pub(super) fn run(
     terminal: &Terminal,
     arguments: &Check,
     baseline: Option<&Baseline>,
+    checkout: &Checkout,
     check: impl Fn(&Disk) -> Report,
 ) -> (Report, Option<String>) {
     let known = baseline.map(Baseline::fingerprints).unwrap_or_default();
@@ -27,10 +28,13 @@ pub(super) fn run(
     let with = |texts: &Texts| check(&Disk { overlay: texts.clone().into_iter().collect() });
     let first = with(&Texts::new());
     let found = first.findings.len();
-    let outcome = fix::cure(&first, is_wanted, with);
+    let outcome = fix::cure(&first, checkout, is_wanted, with);
     if arguments.diff {
-        outcome.applied.iter().for_each(|(finding, fix)| announce("Would fix", finding, fix));
-        return (without_rejected(first, &outcome), Some(patch(terminal, &outcome)));
+        outcome
+            .applied
+            .iter()
+            .for_each(|(finding, fix)| announce(terminal, "Would fix", finding, fix));
+        return (without_refused(first, &outcome), Some(patch(terminal, &outcome)));
     }
 
     let mut refused = Vec::new();
@@ -51,9 +55,9 @@ pub(super) fn run(
         .applied
         .iter()
         .filter(|(_, fix)| is_written(fix))
-        .for_each(|(finding, fix)| announce("Fixed", finding, fix));
+        .for_each(|(finding, fix)| announce(terminal, "Fixed", finding, fix));
     let last = if outcome.after.is_empty() { first } else { with(&Texts::new()) };
-    let mut report = without_rejected(last, &outcome);
+    let mut report = without_refused(last, &outcome);
     report.summary.fixed = found.saturating_sub(report.findings.len());
     report.gaps.extend(
         refused.into_iter().map(|(_, message)| Gap::new(GapKind::UnreadableInput, message)),
@@ -62,27 +66,28 @@ pub(super) fn run(
     (report, None)
 }
 
-/// Says which fixes were tried in vain, and no longer offers them.
-fn without_rejected(mut report: Report, outcome: &Outcome) -> Report {
-    for finding in
-        report.findings.iter_mut().filter(|it| outcome.rejected.contains(&it.fingerprint))
-    {
-        finding.remedies.clear();
-        say(&format!(
-            "Cannot fix {} on {}: the edit would leave the finding, or bring another or a cycle.",
-            finding.rule, finding.resources[0].address
-        ));
+/// Says which fixes were refused and why, and no longer offers them.
+fn without_refused(mut report: Report, outcome: &Outcome) -> Report {
+    for finding in &report.findings {
+        if let Some(reason) = outcome.verdicts.refusals.get(&finding.fingerprint) {
+            let address = &finding.resources[0].address;
+            say(&format!("Cannot fix {} on {address}: {reason}.", finding.rule));
+        }
     }
+    outcome.verdicts.mark(&mut report);
     report
 }
 
-fn announce(verb: &str, finding: &Finding, fix: &Fix) {
-    let caution =
-        fix.caution.as_ref().map(|caution| format!(" Unsafe: {caution}.")).unwrap_or_default();
-    say(&format!(
-        "{verb} {} on {}: {}.{caution}",
-        finding.rule, finding.resources[0].address, fix.title
-    ));
+/// The block that is edited may be far from the resource that the finding is about.
+fn announce(terminal: &Terminal, verb: &str, finding: &Finding, fix: &Fix) {
+    let mut line = format!("{verb} {} on {}:", finding.rule, finding.resources[0].address);
+    for splice in &fix.splices {
+        line += &format!(" {} of {}.", splice.summary, terminal.name(&splice.location.file.path));
+    }
+    if let Some(caution) = &fix.caution {
+        line += &format!(" Unsafe: {caution}.");
+    }
+    say(&line);
 }
 
 fn patch(terminal: &Terminal, outcome: &Outcome) -> String {

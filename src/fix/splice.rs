@@ -1,6 +1,6 @@
 //! Edits one block as text. Printing a parsed file would not reproduce it.
 
-use super::{Splice, align};
+use super::{Splice, align, title};
 use crate::finding::{Edit, Remedy};
 use crate::source::Span;
 use crate::syntax::{self, Attribute, Block, Expr};
@@ -49,8 +49,17 @@ pub(super) fn of(remedy: &Remedy) -> Option<Splice> {
     Some(Splice {
         location: file.at(Span::new(origin + start..origin + old.len() - end)),
         text: new[start..new.len() - end].to_owned(),
+        summary: format!("{}, in {}", title(&remedy.edit), name(block)),
         block: block.span,
     })
+}
+
+/// A block as a reader would look for it in its file.
+fn name(block: &Block) -> String {
+    match block.kind.as_str() {
+        "resource" => block.labels.join("."),
+        kind => format!("{kind} \"{}\"", block.labels.join(".")),
+    }
 }
 
 fn indentation(line: &str) -> &str {
@@ -155,12 +164,14 @@ impl Editor<'_> {
         let (end, needs_comma) = (last + token.len_utf8(), !matches!(token, '[' | ','));
         let comma = if needs_comma { "," } else { "" };
         if self.find(end, '\n').is_none_or(|line_end| line_end > close) {
+            // `terraform fmt` has a space before the bracket only after a comma or a comment.
+            let rest = if text[end..close].trim().is_empty() { close } else { end };
             return Some(format!(
                 "{}{comma}{}{}{}",
                 &text[..end],
                 if last == open { "" } else { " " },
                 references.join(", "),
-                &text[end..]
+                &text[rest..]
             ));
         }
         let is_on_first_line = self.line_start(last) == self.line_start(open);

@@ -1,18 +1,22 @@
 //! Quick fixes, fix-all and "suppress here". Each fix is tried before it is offered.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use gen_lsp_types::{CodeAction, CodeActionKind, CodeActionParams, TextEdit, Uri, WorkspaceEdit};
+use rustc_hash::FxHashSet;
 use similar::{DiffTag, TextDiff};
 
 use super::checked::Checked;
 use super::diagnostics;
 use super::session::Session;
 use crate::catalog::RuleId;
+use crate::files::relative;
 use crate::finding::Finding;
-use crate::fix::{self, Fix, Texts};
+use crate::fix::{self, Fix, Outcome, Texts};
 use crate::source::{Location, SourceFile, Span};
-use crate::syntax::{self, Dialect};
+use crate::syntax::{self, Body, Dialect};
+use crate::workspace::Checkout;
 
 pub(super) const FIX_ALL: &str = "source.fixAll.tfsnag";
 
@@ -52,41 +56,89 @@ pub(super) fn answer(session: &mut Session, params: &CodeActionParams) -> Vec<Co
     let mut actions = Vec::new();
     for checked in &session.checked {
         let selected: Vec<&Finding> = checked.report.findings.iter().filter(is_selected).collect();
-        for finding in selected.iter().filter(|_| is_asked_for("quickfix") != Some(false)) {
-            let diagnostics =
-                Some(diagnostics::of_finding(&session.documents, finding).into_iter().collect());
-            let quick = |title, edits| CodeAction {
-                diagnostics: diagnostics.clone(),
-                ..action(title, CodeActionKind::QuickFix, edits)
-            };
-            if let Some(fix) = Fix::of(finding)
-                && let Some(edits) =
-                    cure(session, checked, |other, _| other.fingerprint == finding.fingerprint)
-            {
-                actions.push(CodeAction {
-                    is_preferred: Some(fix.caution.is_none()),
-                    ..quick(fix.description(), edits)
-                });
-            }
-            actions.extend(
-                suppress(session, finding)
-                    .map(|edits| quick(format!("Suppress {} here", finding.rule), edits)),
-            );
-        }
+        let wants_quick_fixes = !selected.is_empty() && is_asked_for("quickfix") != Some(false);
         // Editors ask at every move of the cursor, and most lines need no answer.
-        if is_asked_for(FIX_ALL).unwrap_or(!selected.is_empty()) {
-            let edits =
-                cure(session, checked, |finding, fix| fix.caution.is_none() && is_here(finding));
-            actions.extend(edits.map(|edits| {
-                action(
-                    "Apply all safe tfsnag fixes for this file".into(),
-                    CodeActionKind::Custom(FIX_ALL.into()),
-                    edits,
-                )
-            }));
+        let wants_fix_all = is_asked_for(FIX_ALL).unwrap_or(!selected.is_empty());
+        if !wants_quick_fixes && !wants_fix_all {
+            continue;
+        }
+        let Some(checkout) = session.checkout(checked) else { continue };
+        let fixer = Fixer { session, checked, checkout };
+        if wants_quick_fixes {
+            actions.extend(fixer.quick_fixes(&selected));
+        }
+        if wants_fix_all {
+            let outcome = fixer.cure(|finding, fix| fix.caution.is_none() && is_here(finding));
+            let title = "Apply all safe tfsnag fixes for this file";
+            let kind = CodeActionKind::Custom(FIX_ALL.into());
+            actions.extend(differences(session, &outcome).map(|it| action(title.into(), kind, it)));
         }
     }
     actions
+}
+
+struct Fixer<'a> {
+    session: &'a Session,
+    checked: &'a Checked,
+    checkout: Checkout<'a>,
+}
+
+impl Fixer<'_> {
+    fn cure(&self, is_wanted: impl Fn(&Finding, &Fix) -> bool) -> Outcome {
+        let Self { session, checked, checkout } = self;
+        let check = |texts: &Texts| {
+            let mut disk = session.disk.clone();
+            disk.overlay.extend(texts.clone());
+            session.analyse(checked, &disk, |analysis| {
+                analysis.check_roots(&checked.roots).finish(analysis)
+            })
+        };
+        fix::cure(&checked.report, checkout, is_wanted, check)
+    }
+
+    /// The fix and the suppression of each finding, all of which are in one file.
+    fn quick_fixes(&self, selected: &[&Finding]) -> Vec<CodeAction> {
+        let session = self.session;
+        // One proof for all, since a selection may hold hundreds.
+        let wanted: FxHashSet<&str> = selected.iter().map(|it| it.fingerprint.as_str()).collect();
+        let outcome = self.cure(|finding, _| wanted.contains(finding.fingerprint.as_str()));
+        let left = &outcome.report.as_ref().unwrap_or(&self.checked.report).findings;
+        let left: FxHashSet<&str> = left.iter().map(|it| it.fingerprint.as_str()).collect();
+        let mut body = None;
+
+        let mut actions = Vec::new();
+        for finding in selected {
+            let Some(location) = &finding.location else { continue };
+            let quick = |title, edits| CodeAction {
+                diagnostics: diagnostics::of_finding(&session.documents, finding)
+                    .map(|it| vec![it]),
+                ..action(title, CodeActionKind::QuickFix, edits)
+            };
+            if !left.contains(finding.fingerprint.as_str())
+                && let Some(fix) = outcome.verdicts.fix_of(finding)
+                && let Some(edits) = splices(session, &fix)
+            {
+                let title = self.title(&fix, &location.file.path);
+                let is_preferred = Some(fix.caution.is_none());
+                actions.push(CodeAction { is_preferred, ..quick(title, edits) });
+            }
+            // JSON has no comments, and so no blocks when read this way.
+            let parse = || syntax::parse(&location.file.text, Dialect::Native).body;
+            if let Some(edits) = suppress(session, finding, body.get_or_insert_with(parse)) {
+                actions.push(quick(format!("Suppress {} here", finding.rule), edits));
+            }
+        }
+        actions
+    }
+
+    /// An edit that the user will not see happen says where it goes.
+    fn title(&self, fix: &Fix, shown: &Path) -> String {
+        let Some(far) = fix.splices.iter().find(|it| it.location.file.path != shown) else {
+            return fix.description();
+        };
+        let file = relative(&far.location.file.path, &self.checked.project.base);
+        Fix { title: format!("{} of {file}", far.summary), ..fix.clone() }.description()
+    }
 }
 
 fn action(title: String, kind: CodeActionKind, edits: Edits) -> CodeAction {
@@ -98,19 +150,26 @@ fn action(title: String, kind: CodeActionKind, edits: Edits) -> CodeAction {
     }
 }
 
-fn cure(
-    session: &Session,
-    checked: &Checked,
-    is_wanted: impl Fn(&Finding, &Fix) -> bool,
-) -> Option<Edits> {
-    let analyse = |texts: &Texts| {
-        let mut disk = session.disk.clone();
-        disk.overlay.extend(texts.clone());
-        session.analyse(checked, &disk, |analysis| {
-            analysis.check_roots(&checked.roots).finish(analysis)
-        })
-    };
-    let outcome = fix::cure(&checked.report, is_wanted, analyse);
+/// Where to send an edit of a file. One that does not parse was checked as it was earlier.
+fn target(session: &Session, path: &Path) -> Option<Uri> {
+    match session.documents.open.get(path) {
+        Some(document) if document.error.is_some() => None,
+        _ => session.documents.uri(path),
+    }
+}
+
+fn splices(session: &Session, fix: &Fix) -> Option<Edits> {
+    let mut edits = Edits::new();
+    for splice in &fix.splices {
+        let range = session.documents.range(&splice.location);
+        let uri = target(session, &splice.location.file.path)?;
+        edits.entry(uri).or_default().push(TextEdit { range, new_text: splice.text.clone() });
+    }
+    Some(edits)
+}
+
+/// The lines that several rounds of fixes have changed.
+fn differences(session: &Session, outcome: &Outcome) -> Option<Edits> {
     let of_file = |(path, after): (&std::path::PathBuf, &String)| {
         let file = SourceFile::new(path.clone(), outcome.before[path].as_str().into());
         let lines: Vec<&str> = after.split_inclusive('\n').collect();
@@ -127,18 +186,14 @@ fn cure(
                 new_text: lines[step.new_range()].concat(),
             }
         });
-        let is_whole =
-            session.documents.open.get(path).is_none_or(|document| document.error.is_none());
-        Some((session.documents.uri(path).filter(|_| is_whole)?, edits.collect()))
+        Some((target(session, path)?, edits.collect()))
     };
     outcome.after.iter().map(of_file).collect::<Option<Edits>>().filter(|edits| !edits.is_empty())
 }
 
-fn suppress(session: &Session, finding: &Finding) -> Option<Edits> {
+fn suppress(session: &Session, finding: &Finding, body: &Body) -> Option<Edits> {
     let Location { file, span } =
         finding.location.as_ref().filter(|_| finding.rule != RuleId::UnusedSuppression)?;
-    // JSON has no comments, and so no blocks when read this way.
-    let body = syntax::parse(&file.text, Dialect::Native).body;
     let start = body.blocks.iter().find(|block| block.span.contains(*span))?.span.start as usize;
     let indentation =
         Some(file.line_before(start)).filter(|text| text.trim().is_empty()).unwrap_or_default();

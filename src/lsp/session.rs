@@ -14,7 +14,7 @@ use super::documents::{Documents, Encoding};
 use crate::analysis::{Analysis, Choice, Invocation, Project, Selection, entry_points};
 use crate::config::{Loader, ParseCache, is_variables};
 use crate::files::Files;
-use crate::workspace::{self, Callers, Discovery, Disk, open_project};
+use crate::workspace::{self, Callers, Checkout, Discovery, Disk, open_project};
 
 pub(super) struct Session {
     pub documents: Documents,
@@ -92,6 +92,12 @@ impl Session {
             invocation: &self.invocation,
             loader: &Loader::new(disk, &self.cache),
         })
+    }
+
+    /// The whole repository around a project's open files.
+    pub fn checkout<'s>(&'s self, checked: &'s Checked) -> Option<Checkout<'s>> {
+        let Checked { project, roots, .. } = checked;
+        Checkout::new(project, &self.invocation, &self.disk, &self.cache, roots).ok()
     }
 
     /// Checks again, if anything has changed.

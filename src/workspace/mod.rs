@@ -1,6 +1,7 @@
 //! The disk, the environment and git. Nothing below this layer touches them.
 
 mod base;
+mod checkout;
 mod discovery;
 mod disk;
 mod git;
@@ -9,6 +10,7 @@ mod revision;
 mod walk;
 
 pub(crate) use base::Base;
+pub(crate) use checkout::Checkout;
 pub(crate) use discovery::{Callers, Discovery, deleted_files};
 pub(crate) use disk::{Disk, byte_order_mark, decode, place_of, read_input, rewrite, write};
 pub(crate) use project::{invocation, local_state, open_project, repository_of};

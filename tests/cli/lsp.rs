@@ -8,6 +8,7 @@ use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 
 use crate::sandbox::{HAZARD, Sandbox, column, switched_hazard};
+use crate::shared_fixes::{CIRCULAR_CALLER, PLAIN_CALLER, worker};
 
 struct Editor {
     sandbox: Sandbox,
@@ -356,4 +357,17 @@ fn an_open_variables_file_is_used() {
     assert_eq!(column(editor.shown("main.tf"), "/code"), ["unread-variables"]);
     editor.open("prod.tfvars");
     assert_eq!(column(editor.shown("main.tf"), "/code"), ["missing-policy-dependency"]);
+}
+
+#[test]
+fn no_fix_is_offered_that_would_break_a_root_which_is_not_open() {
+    let module = worker();
+    let files =
+        [("m/main.tf", &*module), ("a/main.tf", PLAIN_CALLER), ("b/main.tf", CIRCULAR_CALLER)];
+    let mut editor = Editor::start(&files, json!({}));
+    // The editor checks no root under `exclude`, but someone runs it.
+    editor.sandbox.write(".tfsnag.toml", "exclude = [\"b\"]");
+    editor.open("m/main.tf");
+    let titles = column(&editor.actions("m/main.tf", 7, json!(null)), "/title");
+    assert!(titles.len() == 1 && titles[0].starts_with("Suppress"), "{titles:?}");
 }

@@ -13,5 +13,6 @@ mod mock_aws;
 mod plans;
 mod sandbox;
 mod settings;
+mod shared_fixes;
 mod silence;
 mod terragrunt;

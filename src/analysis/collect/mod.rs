@@ -198,17 +198,18 @@ impl Collector {
             ..self.summary
         };
         let mut findings: Vec<Finding> = self.findings.into_values().collect();
-        let broken: FxHashSet<&Path> = self
+        let mut untouchable: FxHashSet<&Path> = self
             .gaps
             .iter()
             .filter(|gap| gap.kind.is_failure())
             .filter_map(|gap| Some(gap.location.as_ref()?.file.path.as_path()))
             .collect();
+        untouchable.extend(legacy_files(modules.values().map(|(module, _)| &**module), &findings));
         for finding in &mut findings {
             finding.tidy();
             if !finding.remedies.iter().all(|remedy| {
                 remedy.block.file.as_ref().is_some_and(|file| {
-                    is_editable(&file.path) && !broken.contains(file.path.as_path())
+                    is_editable(&file.path) && !untouchable.contains(file.path.as_path())
                 })
             }) {
                 finding.remedies.clear();
@@ -239,6 +240,24 @@ impl Shown {
 
 fn site(model: &Model, mention: &Mention) -> Option<Location> {
     model.site(mention.instance, mention.path.as_deref())
+}
+
+/// The files of the modules with a remedy that Terraform 0.11 may run, which could not read it.
+fn legacy_files<'m>(
+    modules: impl Iterator<Item = &'m Module>,
+    findings: &[Finding],
+) -> Vec<&'m Path> {
+    let remedies = findings.iter().flat_map(|finding| &finding.remedies);
+    let edited: FxHashSet<&Path> =
+        remedies.filter_map(|remedy| Some(remedy.block.file.as_ref()?.path.as_path())).collect();
+    let mut legacy = Vec::new();
+    for module in modules {
+        let files = module.files.iter().map(|file| file.path.as_path());
+        if files.clone().any(|file| edited.contains(file)) && module.is_legacy() {
+            legacy.extend(files);
+        }
+    }
+    legacy
 }
 
 /// A fix never touches JSON, which a program wrote, or a copy that Terraform will overwrite.

@@ -8,6 +8,7 @@ mod analysis;
 mod catalog;
 mod cli;
 mod config;
+mod diagnosis;
 mod eval;
 mod files;
 mod finding;
@@ -16,8 +17,8 @@ mod gap;
 mod graph;
 mod level;
 mod limits;
-#[cfg(feature = "live")]
 mod live;
+mod log;
 mod lsp;
 mod model;
 mod placing;
@@ -33,5 +34,6 @@ mod version;
 mod wording;
 mod words;
 mod workspace;
+mod wrapper;
 
 pub use cli::run;

@@ -29,5 +29,11 @@ pub(crate) const VALUE_WEIGHT: usize = 250_000;
 pub(crate) const TERRAGRUNT_FILES: usize = 256;
 /// Roots that a value passes through on its way from one to another.
 pub(crate) const ROOT_HOPS: usize = 50;
+/// Operations of a log that are unresolved at one time.
+pub(crate) const LOG_OPERATIONS: usize = 10_000;
+/// Errors in a log.
+pub(crate) const LOG_ERRORS: usize = 2_000;
+/// What is read of one line of a log.
+pub(crate) const LOG_LINE_BYTES: usize = 1 << 20;
 /// Stack for each thread, which must hold [`EVALUATION_DEPTH`] frames of a debug build.
 pub(crate) const STACK_BYTES: usize = 32 << 20;

@@ -14,6 +14,7 @@ const ORDER: &[&str] = &[
     "level",
     "version",
     "address",
+    "log",
     "gap",
     "syntax",
     "catalog",
@@ -30,7 +31,9 @@ const ORDER: &[&str] = &[
     "analysis",
     "fix",
     "workspace",
+    "wrapper",
     "live",
+    "diagnosis",
     "report",
     "lsp",
 ];

@@ -1,5 +1,6 @@
 //! The commands and their flags. Once released, none may go or change its meaning.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
@@ -27,11 +28,13 @@ pub(super) struct Arguments {
 pub(super) enum Command {
     /// Report what will hang a destroy or a replace, from source, plans or state
     Check(Box<Check>),
-    /// Ask AWS what holds a subnet, security group, VPC, internet gateway or interface now
+    /// Explain a failed or stuck apply from its log, and ask AWS what holds a resource now
     Why(Why),
+    /// Run Terraform, OpenTofu or Terragrunt, and explain a delete while it is stuck
+    Run(Run),
     /// Print a module's ordering graph, or a plan's schedule
     Graph(Graph),
-    /// Print a rule's page, or list the rules
+    /// Print a rule's page or the rules behind an AWS error code, or list the rules
     Explain(Explain),
     /// Run the language server on standard input and output
     Lsp {
@@ -136,17 +139,21 @@ pub(super) struct AwsFlags {
 }
 
 #[derive(Args)]
-#[command(after_help = "Exit codes: 0 clear, 1 blocked, 2 could not tell.")]
+#[command(after_help = "Exit codes: 0 clear, 1 blocked or unresolved, 2 could not tell.")]
 pub(super) struct Why {
-    /// An id, an ARN, an address (with --plan or --state), a line of Terraform's output, or - for a whole log
+    /// A log (- for standard input), a line of one, an id, an ARN, or an address in --plan or
+    /// --state
     #[arg(value_name = "TARGET", required = true)]
     pub targets: Vec<String>,
-    /// Plan JSON, to give blockers their addresses
+    /// Plan JSON, to give blockers their addresses. Repeatable
     #[arg(long, value_name = "FILE")]
-    pub plan: Option<PathBuf>,
-    /// A state, to give blockers their addresses
+    pub plan: Vec<PathBuf>,
+    /// A state, to give blockers their addresses. Repeatable
     #[arg(long, value_name = "FILE")]
-    pub state: Option<PathBuf>,
+    pub state: Vec<PathBuf>,
+    /// Explain a log without asking AWS
+    #[arg(long, conflicts_with = "watch")]
+    pub offline: bool,
     #[arg(long, default_value = "text")]
     pub format: WhyFormat,
     /// Ask again until all is clear or the deadline passes
@@ -167,6 +174,28 @@ pub(super) struct Why {
 pub(super) enum WhyFormat {
     Text,
     Json,
+    /// For a pull request or a step summary
+    Markdown,
+}
+
+#[derive(Args)]
+#[command(after_help = "The exit code is the command's.")]
+pub(super) struct Run {
+    /// The command and its arguments, such as `-- terraform destroy`
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+    /// How long a delete may wait before it is explained
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub after: u64,
+    /// How long to wait between questions about one delete
+    #[arg(long, value_name = "SECONDS", default_value_t = 15)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
+    pub interval: u64,
+    /// Explain without asking AWS
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub aws: AwsFlags,
 }
 
 #[derive(Args)]
@@ -195,6 +224,8 @@ pub(super) struct Graph {
 
 #[derive(Args)]
 pub(super) struct Explain {
+    /// A rule's name, or an AWS error code such as DependencyViolation
+    #[arg(value_name = "RULE|CODE")]
     pub rule: Option<String>,
     /// The settings, for rules of your own [default: the nearest .tfsnag.toml]
     #[arg(long, value_name = "FILE")]

@@ -6,11 +6,13 @@ mod defaults;
 mod explain;
 mod fixing;
 mod graph;
-#[cfg_attr(not(feature = "live"), path = "offline.rs")]
 mod online;
 mod plans;
+mod run;
 mod scope;
 mod terminal;
+mod threads;
+mod why;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -19,10 +21,7 @@ use clap::{CommandFactory, Parser};
 
 use self::arguments::{Arguments, Command};
 use self::terminal::Terminal;
-use crate::limits;
-
-/// More threads than this only contend, and each has a large stack.
-const THREADS: usize = 16;
+use self::threads::on_threads;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
@@ -43,42 +42,30 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
             );
         }
     };
-    let wanted = std::env::var("RAYON_NUM_THREADS")
-        .ok()
-        .and_then(|count| count.parse().ok())
-        .filter(|&count| count > 0);
-    let threads = wanted
-        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
-        .min(THREADS);
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .stack_size(limits::STACK_BYTES)
-        .build();
-    let outcome = pool
-        .map_err(|error| format!("cannot start threads: {error}"))
-        .and_then(|pool| pool.install(|| dispatch(arguments)));
-    let exit = outcome.unwrap_or_else(|message| {
+    dispatch(arguments).unwrap_or_else(|message| {
         terminal::say(&format!("error: {message}"));
-        Exit::Incomplete
-    });
-    ExitCode::from(exit as u8)
+        ExitCode::from(Exit::Incomplete as u8)
+    })
 }
 
-fn dispatch(arguments: Arguments) -> Result<Exit, String> {
+fn dispatch(arguments: Arguments) -> Result<ExitCode, String> {
     let terminal = Terminal::new(arguments.color)?;
-    match arguments.command {
-        Command::Check(check) => check::run(&terminal, &check),
-        Command::Why(why) => online::why(&terminal, &why),
-        Command::Graph(graph) => graph::run(&terminal, &graph),
-        Command::Explain(explain) => explain::run(&terminal, &explain),
-        Command::Lsp { .. } => match crate::lsp::serve() {
+    let exit = match arguments.command {
+        Command::Check(check) => on_threads(|| check::run(&terminal, &check)),
+        Command::Why(why) => on_threads(|| why::run(&terminal, &why)),
+        // Its exit code is the command's.
+        Command::Run(run) => return run::run(terminal, run),
+        Command::Graph(graph) => on_threads(|| graph::run(&terminal, &graph)),
+        Command::Explain(explain) => on_threads(|| explain::run(&terminal, &explain)),
+        Command::Lsp { .. } => on_threads(|| match crate::lsp::serve() {
             Ok(is_shut_down) => Ok(if is_shut_down { Exit::Clean } else { Exit::Findings }),
             Err(error) => Err(format!("cannot talk to the editor: {error}")),
-        },
+        }),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "tfsnag", &mut script);
             terminal.print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
         }
-    }
+    };
+    Ok(ExitCode::from(exit? as u8))
 }

@@ -20,6 +20,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::Options;
 use super::credentials::{self, Profile};
 use super::operation::{self, Operation, Service};
 use super::xml::{self, items, text};
@@ -35,13 +36,6 @@ const ATTEMPTS: u32 = 5;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
-
-pub(crate) struct Options {
-    pub profile: Option<String>,
-    pub region: Option<String>,
-    /// For each attempt at a call.
-    pub timeout: Duration,
-}
 
 #[derive(Clone, Debug)]
 pub(super) struct Failure {

@@ -7,8 +7,8 @@ use futures_util::future::join_all;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use super::Thing;
 use super::client::{Client, Failure};
-use super::inventory::Thing;
 use super::operation::{self as op, Operation};
 use super::owners::{self, Lookup};
 use super::xml::{items, text};

@@ -1,7 +1,5 @@
 //! Lists what is in the way of each target, in as few calls as the filters allow.
 
-use std::collections::BTreeMap;
-
 use futures_util::future::join_all;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -9,10 +7,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::operation::{self as op, Operation};
 use super::xml::{items, text};
-use super::{Target, TargetKind};
-
-/// An interface, a rule or something in a VPC, as the fields that `rules/interfaces.toml` names.
-pub(super) type Thing = BTreeMap<String, String>;
+use super::{Target, TargetKind, Thing};
 
 #[derive(Default)]
 pub(super) struct Found {

@@ -1,29 +1,51 @@
 //! Asks AWS what holds a subnet, security group, gateway, VPC or interface now. This is the only
 //! network code, and it makes only the read-only calls in [`operation`].
 
+// Without the feature nothing fills an answer, and the modules that reach the network are left out.
+#![cfg_attr(not(feature = "live"), allow(dead_code))]
+
 mod attribution;
+#[cfg(feature = "live")]
 mod client;
+#[cfg(feature = "live")]
 mod credentials;
+#[cfg(feature = "live")]
 mod details;
+mod ids;
+#[cfg(feature = "live")]
 mod inventory;
-mod log;
+#[cfg(feature = "live")]
 mod operation;
 mod owners;
+#[cfg_attr(not(feature = "live"), path = "absent.rs")]
 mod survey;
 mod verify;
+#[cfg(feature = "live")]
 mod xml;
 
 pub(crate) use attribution::{attribute, doomed_targets, target_of};
-pub(crate) use client::Options;
-pub(crate) use log::stuck_targets;
+pub(crate) use ids::targets_in;
 pub(crate) use survey::Aws;
 pub(crate) use verify::verify;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::RuleId;
 use crate::model::{InstanceId, Model, kind};
 use crate::source::Location;
+
+pub(crate) struct Options {
+    pub profile: Option<String>,
+    pub region: Option<String>,
+    /// For each attempt at a call.
+    pub timeout: Duration,
+}
+
+/// An interface, a rule or something in a VPC, as the fields that `rules/interfaces.toml` names.
+type Thing = BTreeMap<String, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -147,6 +169,23 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
+    /// One that says nothing yet.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            is_missing: false,
+            is_complete: false,
+            vpc: None,
+            blockers: Vec::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// Whether AWS said anything of what holds the target.
+    pub fn has_news(&self) -> bool {
+        self.is_complete || !self.blockers.is_empty()
+    }
+
     pub fn verdict(&self) -> Verdict {
         let floor = if self.is_complete { Verdict::Clear } else { Verdict::Unknown };
         self.blockers.iter().map(|blocker| blocker.verdict).fold(floor, Ord::max)

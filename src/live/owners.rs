@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::inventory::Thing;
-use super::{Blocker, TargetKind, Verdict};
-use crate::catalog::{INTERFACE_OWNERS, RuleId};
+use super::{Blocker, TargetKind, Thing, Verdict};
+use crate::catalog::RuleId;
 use crate::version::Versions;
 use crate::words::printable;
+
+const INTERFACE_OWNERS: &str = include_str!("../../rules/interfaces.toml");
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

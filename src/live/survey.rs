@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_smithy_runtime_api::client::identity::Identity;
 use futures_util::future::join_all;
 
-use super::client::{Client, Connection, Options};
+use super::client::{Client, Connection};
 use super::details::Details;
-use super::inventory::{self, Found, Thing};
+use super::inventory::{self, Found};
 use super::xml::text;
-use super::{Answer, Blocker, Target, operation, owners};
+use super::{Answer, Blocker, Options, Target, Thing, operation, owners};
 
 pub(crate) struct Aws {
     runtime: tokio::runtime::Runtime,
@@ -34,8 +34,7 @@ impl Aws {
 
     /// An answer for each target, in their order.
     pub fn survey(&self, targets: &[Target]) -> Vec<Answer> {
-        let mut answers: Vec<Answer> =
-            targets.iter().map(|target| unanswered(target.clone())).collect();
+        let mut answers: Vec<Answer> = targets.iter().cloned().map(Answer::new).collect();
         if answers.is_empty() {
             return answers;
         }
@@ -158,16 +157,5 @@ impl Round<'_> {
         answer.blockers.dedup_by_key(|blocker| order(blocker));
         answer.problems.sort();
         answer.problems.dedup();
-    }
-}
-
-fn unanswered(target: Target) -> Answer {
-    Answer {
-        target,
-        is_missing: false,
-        is_complete: false,
-        vpc: None,
-        blockers: Vec::new(),
-        problems: Vec::new(),
     }
 }

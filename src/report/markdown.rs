@@ -142,7 +142,7 @@ fn plain(text: &str) -> String {
 }
 
 /// A message, in which backticks mark code.
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     let parts: Vec<&str> = text.split('`').collect();
     // Two code spans that touch would run their fences together.
     let part = |(index, part): (usize, &&str)| match (index % 2, part.is_empty()) {

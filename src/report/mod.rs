@@ -11,7 +11,6 @@ mod screen;
 mod snippet;
 mod summary;
 mod text;
-#[cfg(feature = "live")]
 mod why;
 
 use std::path::Path;
@@ -23,8 +22,7 @@ pub(crate) use chain::Chain;
 pub(crate) use drawing::{Drawing, DrawingFormat};
 pub(crate) use markdown::code as markdown_code;
 pub(crate) use text::failures;
-#[cfg(feature = "live")]
-pub(crate) use why::Explanation;
+pub(crate) use why::{Explanation, LogReport};
 
 use crate::analysis::{Report, Selection};
 use crate::catalog::RuleId;

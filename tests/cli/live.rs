@@ -2,6 +2,7 @@
 
 mod advice;
 mod credentials;
+mod logs;
 
 use std::collections::BTreeSet;
 

@@ -1,0 +1,200 @@
+//! What `tfsnag run` has to say, while the command runs and after it has failed.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::SharedLedger;
+use crate::cli::arguments::Run;
+use crate::cli::online::Asker;
+use crate::cli::terminal::{Terminal, show};
+use crate::cli::threads::on_threads;
+use crate::cli::why::checkout;
+use crate::cli::why::given::{self, Given, Input};
+use crate::diagnosis::Diagnosis;
+use crate::live::{Answer, Blocker, Target, Verdict};
+use crate::log::{Operation, Outcome};
+use crate::report::{Explanation, LogReport};
+use crate::workspace::{self, local_state};
+
+/// How often to look at the deletes that are running.
+const TICK: Duration = Duration::from_millis(200);
+/// After AWS could not be asked at all, it is left alone for this many intervals.
+const BACK_OFF: u32 = 20;
+
+pub(super) struct Adviser {
+    terminal: Terminal,
+    /// Where Terraform works.
+    dir: PathBuf,
+    arguments: Run,
+    /// Made at the first question, so that a healthy run reads no credentials.
+    asker: OnceLock<Asker>,
+    /// The reasons for which AWS could not be asked. Each is given once.
+    problems_told: Mutex<FxHashSet<String>>,
+    is_over: AtomicBool,
+}
+
+/// What is remembered of a delete that is running.
+struct Watched {
+    since: Instant,
+    next_question: Instant,
+    /// The answer that was last printed for it.
+    told: Option<String>,
+}
+
+impl Adviser {
+    pub fn new(terminal: Terminal, dir: PathBuf, arguments: Run) -> Self {
+        let (asker, problems_told, is_over) = Default::default();
+        Self { terminal, dir, arguments, asker, problems_told, is_over }
+    }
+
+    pub fn stop_watching(&self) {
+        self.is_over.store(true, Ordering::SeqCst);
+    }
+
+    /// Reports each stuck delete once, and again when its answer changes.
+    pub fn watch(&self, ledger: &SharedLedger) {
+        let mut watched: FxHashMap<String, Watched> = FxHashMap::default();
+        let after = Duration::from_secs(self.arguments.after);
+        while !self.is_over.load(Ordering::SeqCst) {
+            thread::sleep(TICK);
+            let running = pending(ledger);
+            let keys: FxHashSet<String> = running.iter().map(key).collect();
+            watched.retain(|key, _| keys.contains(key));
+            let (now, mut due) = (Instant::now(), Vec::new());
+            for mut operation in running {
+                let fresh = Watched { since: now, next_question: now, told: None };
+                let entry = watched.entry(key(&operation)).or_insert(fresh);
+                operation.elapsed = operation.elapsed.max(now - entry.since);
+                if operation.elapsed >= after && now >= entry.next_question {
+                    entry.next_question = now + Duration::from_secs(self.arguments.interval);
+                    due.push(Diagnosis::of(operation));
+                }
+            }
+            // A database or a cluster takes many minutes to go when all is well.
+            due.retain(|diagnosis| diagnosis.row.is_some());
+            if !due.is_empty() {
+                self.report_stuck(due, &mut watched, ledger);
+            }
+        }
+    }
+
+    fn report_stuck(
+        &self,
+        due: Vec<Diagnosis>,
+        watched: &mut FxHashMap<String, Watched>,
+        ledger: &SharedLedger,
+    ) {
+        let mut answers = self.ask(&due);
+        // AWS may have taken a while.
+        let running = pending(ledger);
+        for answer in &mut answers {
+            answer.blockers.retain(|blocker| !is_being_deleted(blocker, &running));
+        }
+        let mut news = LogReport::default();
+        for mut diagnosis in due {
+            let key = key(&diagnosis.operation);
+            let Some(entry) = watched.get_mut(&key) else { continue };
+            let answer = diagnosis.answer(&answers);
+            if answer.is_some_and(|answer| !answer.has_news() && !answer.is_missing) {
+                entry.next_question += BACK_OFF * Duration::from_secs(self.arguments.interval);
+            }
+            let gist = answer.filter(|answer| answer.has_news()).map(gist);
+            let is_new = match (&gist, &entry.told) {
+                (Some(gist), Some(told)) => gist != told,
+                // Nothing was in the way but what Terraform is deleting anyway.
+                (Some(gist), None) => !gist.is_empty(),
+                // A failed question changes no answer.
+                (None, told) => told.is_none(),
+            };
+            if is_new && running.iter().any(|it| self::key(it) == key) {
+                entry.told = Some(gist.unwrap_or_default());
+                diagnosis.learn(&answers);
+                news.diagnoses.push(diagnosis);
+            }
+        }
+        if !news.diagnoses.is_empty() && !self.is_over.load(Ordering::SeqCst) {
+            show(&self.text("is still waiting", &news, answers));
+        }
+    }
+
+    /// Sends an explanation from the log alone, and then a fuller one.
+    pub fn conclude(&self, outcome: Outcome, sender: &Sender<String>) {
+        const HEADLINE: &str = "left this unresolved";
+        let mut log = LogReport::default();
+        log.add(outcome);
+        // Terraform's own error says it all, as for a failed validation or a refused prompt.
+        if log.diagnoses.is_empty() {
+            return;
+        }
+        let _ = sender.send(self.text(HEADLINE, &log, Vec::new()));
+        let _ = on_threads(|| {
+            checkout::add_source(&self.terminal, &self.dir, &Given::default(), &mut log.diagnoses);
+            Ok(())
+        });
+        let answers = self.ask(&log.diagnoses);
+        log.diagnoses.iter_mut().for_each(|diagnosis| diagnosis.learn(&answers));
+        let _ = sender.send(self.text(HEADLINE, &log, answers));
+    }
+
+    fn ask(&self, diagnoses: &[Diagnosis]) -> Vec<Answer> {
+        let targets: Vec<Target> = diagnoses.iter().filter_map(|it| it.target.clone()).collect();
+        if targets.is_empty() || self.arguments.offline {
+            return Vec::new();
+        }
+        let answers = self.asker.get_or_init(|| Asker::new(&self.arguments.aws)).ask(&targets);
+        // Reading a local state takes no lock. Terraform rewrites it in place, so a read may be
+        // torn, and then the holders go without addresses.
+        let Some(state) = local_state(&self.dir, &workspace::invocation(Vec::new())) else {
+            return answers;
+        };
+        let named = on_threads(|| {
+            given::open(&self.terminal, &[Input::State(&state)], |given| {
+                Ok(given.name_owners(answers.clone()))
+            })
+        });
+        named.unwrap_or(answers)
+    }
+
+    fn text(&self, headline: &str, log: &LogReport, mut answers: Vec<Answer>) -> String {
+        answers.retain(|answer| {
+            log.diagnoses.iter().any(|it| it.answer(std::slice::from_ref(answer)).is_some())
+        });
+        let mut told = self.problems_told.lock().unwrap_or_else(PoisonError::into_inner);
+        for answer in &mut answers {
+            answer.problems.retain(|problem| !told.contains(problem));
+        }
+        told.extend(answers.iter().flat_map(|answer| answer.problems.clone()));
+        let cwd = &self.terminal.cwd;
+        let explanation =
+            Explanation { log: Some(log), answers: &answers, next: &[], has_state: false, cwd };
+        format!("\ntfsnag: the command {headline}.\n\n{}\n", explanation.text())
+    }
+}
+
+fn pending(ledger: &SharedLedger) -> Vec<Operation> {
+    match ledger.lock().as_deref() {
+        Ok(Some(ledger)) => ledger.pending(),
+        _ => Vec::new(),
+    }
+}
+
+fn key(operation: &Operation) -> String {
+    format!("{:?}", (&operation.unit, &operation.address, &operation.id))
+}
+
+/// What must differ for an answer to be printed again. It is empty if nothing holds the target.
+fn gist(answer: &Answer) -> String {
+    let of = |it: &Blocker| format!("{} {} {}\n", it.id, it.what, it.verdict == Verdict::Wait);
+    answer.blockers.iter().map(of).collect()
+}
+
+/// A gateway waits for an instance that the same run is terminating, and all is well.
+fn is_being_deleted(blocker: &Blocker, running: &[Operation]) -> bool {
+    running.iter().any(|operation| blocker.may_belong_to(operation))
+}

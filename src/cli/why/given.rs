@@ -1,0 +1,209 @@
+//! The plans and states that were given. They have the ids of addresses, the addresses of holders,
+//! and the deletes that come next.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+
+use crate::address::Address;
+use crate::analysis::{Analysis, PlanInput};
+use crate::cli::defaults::with_analysis;
+use crate::cli::terminal::Terminal;
+use crate::finding::Finding;
+use crate::live::{self, Answer, Target, TargetKind};
+use crate::model::{Model, Source, Stored, Values};
+use crate::plan::Plan;
+use crate::workspace::{decode, read_input};
+
+#[derive(Clone, Copy)]
+pub(in crate::cli) enum Input<'a> {
+    Plan(&'a Path),
+    State(&'a Path),
+}
+
+impl<'a> Input<'a> {
+    pub fn path(self) -> &'a Path {
+        let (Self::Plan(path) | Self::State(path)) = self;
+        path
+    }
+}
+
+#[derive(Default)]
+pub(in crate::cli) struct Given<'g, 'm> {
+    /// In the order in which they are asked: a plan knows more than its state.
+    models: &'g [Model<'m>],
+    inputs: &'g [PlanInput<'g>],
+}
+
+/// Calls `then` with the inputs, each of whose layers borrows from the one before.
+pub(in crate::cli) fn open<T>(
+    terminal: &Terminal,
+    inputs: &[Input],
+    then: impl FnOnce(&Given) -> Result<T, String>,
+) -> Result<T, String> {
+    // With only ids, `why` needs no checkout, and so no settings that can be read.
+    if inputs.is_empty() {
+        return then(&Given::default());
+    }
+    let names: Vec<String> = inputs.iter().map(|input| terminal.name(input.path())).collect();
+    let mut texts = Vec::new();
+    for (input, name) in inputs.iter().zip(&names) {
+        let bytes =
+            read_input(input.path()).map_err(|error| format!("cannot use {name}: {error}"))?;
+        texts.push(decode(&bytes).into_owned());
+    }
+    let nearby: Vec<Vec<PathBuf>> = inputs.iter().map(|it| nearby(terminal, it.path())).collect();
+    let mut plans = Vec::new();
+    for (index, input) in inputs.iter().enumerate() {
+        let plan = match input {
+            Input::Plan(_) => Plan::read(&texts[index]),
+            Input::State(_) => Plan::read_state(&texts[index]),
+        };
+        plans.push(plan.map_err(|cause| format!("cannot use {}: {cause}", names[index]))?);
+    }
+    let mut inputs = Vec::new();
+    for (index, plan) in plans.iter().enumerate() {
+        inputs.push(PlanInput { plan, name: &names[index], source: None, nearby: &nearby[index] });
+    }
+    with_analysis(terminal, &terminal.cwd, None, |analysis| {
+        let catalog = analysis.project.catalog();
+        let trees: Vec<_> = inputs.iter().map(|input| analysis.planned_tree(input).0).collect();
+        let sources: Vec<_> = trees.iter().map(Source::new).collect();
+        let values: Vec<_> = plans.iter().map(|plan| Values::new(plan, catalog)).collect();
+        let stored: Vec<_> = values
+            .iter()
+            .zip(&sources)
+            .map(|(values, source)| Stored::new(values, source))
+            .collect();
+        let models: Vec<_> = stored
+            .iter()
+            .zip(&sources)
+            .map(|(facts, source)| Model::new(facts, source, catalog))
+            .collect();
+        then(&Given { models: &models, inputs: &inputs })
+    })
+}
+
+/// The directories that may be the source of a file.
+fn nearby(terminal: &Terminal, file: &Path) -> Vec<PathBuf> {
+    let beside = terminal.cwd.join(file).parent().and_then(|dir| terminal.resolve(dir).ok());
+    let mut dirs: Vec<PathBuf> = beside.into_iter().chain([terminal.cwd.clone()]).collect();
+    dirs.dedup();
+    dirs
+}
+
+fn stored_targets(model: &Model) -> Vec<Target> {
+    model.stored_objects().filter_map(|object| live::target_of(model, object)).collect()
+}
+
+impl Given<'_, '_> {
+    pub fn is_empty(&self) -> bool {
+        self.models.is_empty()
+    }
+
+    /// The objects at an address, or all those of a block.
+    pub fn targets_at(&self, address: &Address) -> Vec<Target> {
+        let mut targets = Vec::new();
+        for model in self.models {
+            for object in model.stored_objects() {
+                let own = model.address(object);
+                if *own == *address || own.block() == *address {
+                    targets.extend(live::target_of(model, object));
+                }
+            }
+        }
+        targets
+    }
+
+    /// Gives each target the region and the account that are stored for it.
+    pub fn place(&self, targets: &mut [Target]) {
+        let stored: Vec<Target> = self.models.iter().flat_map(stored_targets).collect();
+        for target in targets {
+            if let Some(known) = stored.iter().find(|it| it.id == target.id && it.region.is_some())
+            {
+                target.clone_from(known);
+            }
+        }
+    }
+
+    /// Gives each blocker its address in the first input that has it.
+    pub fn name_owners(&self, mut answers: Vec<Answer>) -> Vec<Answer> {
+        for model in self.models {
+            let mut own = unplaced(&answers);
+            live::attribute(model, &mut own);
+            let named = own.into_iter().flat_map(|answer| answer.blockers);
+            let blockers = answers.iter_mut().flat_map(|answer| &mut answer.blockers);
+            for (blocker, named) in blockers.zip(named) {
+                if blocker.address.is_none() {
+                    *blocker = named;
+                }
+            }
+        }
+        answers
+    }
+
+    /// What will block the other deletes of the targets' root, or else of the VPCs that they are in.
+    pub fn look_ahead(
+        &self,
+        answers: &[Answer],
+        ask: impl Fn(&[Target]) -> Vec<Answer>,
+    ) -> Vec<Answer> {
+        let is_asked = |target: &Target| answers.iter().any(|it| it.target.id == target.id);
+        let home = self.models.iter().find(|model| stored_targets(model).iter().any(is_asked));
+        let vpcs: Vec<Target> = answers.iter().filter_map(vpc_of).collect();
+        // AWS could not be asked, or there is no network to look at.
+        if vpcs.is_empty() {
+            return Vec::new();
+        }
+        let mut targets = home.map_or(vpcs, live::doomed_targets);
+        targets.retain(|target| !is_asked(target));
+        targets.sort();
+        targets.dedup();
+
+        let mut next = ask(&targets);
+        if let Some(model) = home {
+            live::attribute(model, &mut next);
+        }
+        let mut seen = FxHashSet::default();
+        for answer in answers {
+            seen.insert(answer.target.id.clone());
+            seen.extend(answer.blockers.iter().map(|blocker| blocker.id.clone()));
+        }
+        for answer in &mut next {
+            answer.blockers.retain(|blocker| {
+                let is_expected = match home {
+                    Some(model) => blocker.goes_with_its_owner(model),
+                    None => blocker.is_ordinary(),
+                };
+                !is_expected && !seen.contains(&blocker.id)
+            });
+            for blocker in &mut answer.blockers {
+                seen.insert(blocker.id.clone());
+                // Nobody has asked to free these.
+                blocker.commands.clear();
+            }
+        }
+        next.retain(|it| !it.is_missing && (!it.blockers.is_empty() || !it.problems.is_empty()));
+        self.name_owners(next)
+    }
+
+    /// What `check --plan` says of the plans.
+    pub fn findings(&self, analysis: &Analysis) -> Vec<Finding> {
+        let plans = self.inputs.iter().filter(|input| !input.plan.is_state);
+        plans.flat_map(|input| analysis.check_plan(input, None).finish(analysis).findings).collect()
+    }
+}
+
+/// A copy whose targets point into no model, since each model numbers its own objects.
+fn unplaced(answers: &[Answer]) -> Vec<Answer> {
+    let mut copy = answers.to_vec();
+    for answer in &mut copy {
+        answer.target.instance = None;
+    }
+    copy
+}
+
+fn vpc_of(answer: &Answer) -> Option<Target> {
+    let id = answer.vpc.clone()?;
+    Some(Target { kind: TargetKind::Vpc, id, instance: None, ..answer.target.clone() })
+}

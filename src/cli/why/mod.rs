@@ -1,0 +1,87 @@
+//! `tfsnag why`: explains logs from the catalog, and asks AWS who holds what is stuck.
+
+pub(super) mod checkout;
+pub(super) mod given;
+mod question;
+mod watch;
+
+use self::given::{Given, Input};
+use self::question::Question;
+use super::Exit;
+use super::arguments::{Why, WhyFormat};
+use super::online::{Asker, waiting};
+use super::terminal::{Terminal, say, show};
+use crate::live::{Answer, Target, Verdict};
+use crate::report::Explanation;
+
+pub(super) fn run(terminal: &Terminal, arguments: &Why) -> Result<Exit, String> {
+    let plans = arguments.plan.iter().map(|path| Input::Plan(path));
+    let inputs: Vec<Input> =
+        plans.chain(arguments.state.iter().map(|it| Input::State(it))).collect();
+    let piped = inputs.iter().filter(|input| input.path() == "-").count()
+        + arguments.targets.iter().filter(|text| *text == "-").count();
+    if piped > 1 {
+        return Err("only one input can come from standard input".into());
+    }
+    given::open(terminal, &inputs, |given| explain(terminal, arguments, given))
+}
+
+fn explain(terminal: &Terminal, arguments: &Why, given: &Given) -> Result<Exit, String> {
+    let mut question = Question::read(terminal, arguments, given)?;
+    let mut answers = Vec::new();
+    let mut next = Vec::new();
+    if !question.targets.is_empty() {
+        let asker = Asker::new(&arguments.aws);
+        let ask = |targets: &[Target]| waiting("Asking AWS".into(), || asker.ask(targets));
+        answers = given.name_owners(ask(&question.targets));
+        if arguments.watch {
+            let has_state = !given.is_empty();
+            let cwd = &terminal.cwd;
+            show(&Explanation { log: None, answers: &answers, next: &[], has_state, cwd }.text());
+            answers = watch::until_clear(arguments, answers, || {
+                given.name_owners(ask(&question.targets))
+            });
+        }
+        next = given.look_ahead(&answers, ask);
+    }
+    if let Some(log) = &mut question.log {
+        checkout::add_source(terminal, &terminal.cwd, given, &mut log.diagnoses);
+        log.diagnoses.iter_mut().for_each(|diagnosis| diagnosis.learn(&answers));
+    }
+    let explanation = Explanation {
+        log: question.log.as_ref(),
+        answers: &answers,
+        next: &next,
+        has_state: !given.is_empty(),
+        cwd: &terminal.cwd,
+    };
+    terminal.print(&match arguments.format {
+        WhyFormat::Text => explanation.text(),
+        WhyFormat::Json => explanation.json(),
+        WhyFormat::Markdown => explanation.markdown(),
+    })?;
+    if arguments.format == WhyFormat::Json {
+        for answer in &answers {
+            for problem in &answer.problems {
+                say(&format!("{}: {problem}", answer.target.id));
+            }
+        }
+    }
+    Ok(exit(arguments, &explanation))
+}
+
+fn exit(arguments: &Why, explanation: &Explanation) -> Exit {
+    let of_answer = |answer: &Answer| match answer.verdict() {
+        Verdict::Clear => Exit::Clean,
+        Verdict::Wait | Verdict::Act if answer.is_complete => Exit::Findings,
+        _ => Exit::Incomplete,
+    };
+    let mut exit = explanation.answers.iter().map(of_answer).fold(Exit::Clean, Ord::max);
+    for diagnosis in explanation.log.iter().flat_map(|log| &log.diagnoses) {
+        // `why apply.log --watch && terraform destroy` goes on once all is clear.
+        if !(arguments.watch && diagnosis.verdict == Verdict::Clear) {
+            exit = exit.max(Exit::Findings);
+        }
+    }
+    exit
+}

@@ -1,0 +1,178 @@
+//! Joins each error to the operation that it ended.
+//!
+//! A failed delete has no `with ADDRESS`. Its error gives an id, which other types may share; or
+//! only a name; or nothing at all. The surest evidence is used first.
+
+use std::cmp::Reverse;
+
+use super::ledger::Entry;
+use super::{Diagnostic, Operation};
+
+/// Guessing compares each error with each operation, so it is not tried among more than this.
+const GUESSABLE: usize = 200;
+
+/// Joins what it can, and gives the errors that are left.
+pub(super) fn all(errors: Vec<Diagnostic>, entries: &mut [&mut Entry]) -> Vec<Diagnostic> {
+    let mut left = by_name(errors, entries);
+    if entries.iter().filter(|entry| is_free(entry)).count() <= GUESSABLE {
+        left = by_guess(left, entries, |error, operation| {
+            operation.id.as_deref().is_some_and(|id| error.names(id))
+                && likeness(error, operation).matched > 0
+        });
+        left = by_guess(left, entries, |error, operation| {
+            likeness(error, operation).is_close() && !is_another_id(error, operation)
+        });
+        left = by_elimination(left, entries);
+    }
+    left
+}
+
+/// Joins the errors that give the address or the id of an operation.
+pub(super) fn by_name(errors: Vec<Diagnostic>, entries: &mut [&mut Entry]) -> Vec<Diagnostic> {
+    let mut left = Vec::new();
+    for error in errors {
+        let named = entries.iter_mut().filter(|entry| {
+            is_named(&error, &entry.operation)
+                || (entry.twin.is_some() && entry.twin == error.subject)
+        });
+        let best = named.max_by_key(|entry| (likeness(&error, &entry.operation), is_free(entry)));
+        match best {
+            Some(entry) => assign(error, entry),
+            None => left.push(error),
+        }
+    }
+    left
+}
+
+pub(super) fn is_named(error: &Diagnostic, operation: &Operation) -> bool {
+    if error.address.is_some() {
+        return error.address == operation.address;
+    }
+    match &error.subject {
+        Some(subject) if operation.id.as_ref() == Some(subject) => {
+            unique_prefix(subject).is_some() || likeness(error, operation).matched > 0
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn is_repeat(earlier: &Diagnostic, later: &Diagnostic) -> bool {
+    (&earlier.subject, &earlier.address, &earlier.type_words, &earlier.code)
+        == (&later.subject, &later.address, &later.type_words, &later.code)
+}
+
+fn is_free(entry: &Entry) -> bool {
+    entry.operation.error.is_none()
+}
+
+fn assign(error: Diagnostic, entry: &mut Entry) {
+    if entry.twin.is_some() && entry.twin == error.subject {
+        entry.operation.id = entry.twin.take();
+    }
+    // A create has no id yet, and its error gives the name.
+    if entry.operation.id.is_none() {
+        entry.operation.id.clone_from(&error.subject);
+    }
+    entry.operation.has_failed = true;
+    // Of several errors of one operation, the first with a code says most.
+    if entry.operation.code().is_none() && (is_free(entry) || error.code.is_some()) {
+        entry.operation.error = Some(error);
+    }
+}
+
+/// Whether an error could be an operation's, although it does not name it.
+fn is_possible(error: &Diagnostic, entry: &Entry) -> bool {
+    // A failed expression has source and no verb.
+    let is_of_source = error.has_source && error.verb.is_none() && error.code.is_none();
+    is_free(entry)
+        && error.address.is_none()
+        && !error.is_of_the_run
+        && !is_of_source
+        && error.verb.is_none_or(|verb| entry.operation.verb == Some(verb))
+}
+
+/// Joins each error to the one operation that fits it best, if there is just one.
+fn by_guess(
+    errors: Vec<Diagnostic>,
+    entries: &mut [&mut Entry],
+    fits: impl Fn(&Diagnostic, &Operation) -> bool,
+) -> Vec<Diagnostic> {
+    let mut left = Vec::new();
+    for error in errors {
+        let mut fitting: Vec<&mut &mut Entry> = entries
+            .iter_mut()
+            .filter(|entry| is_possible(&error, entry) && fits(&error, &entry.operation))
+            .collect();
+        let best = fitting.iter().map(|entry| likeness(&error, &entry.operation)).max();
+        fitting.retain(|entry| Some(likeness(&error, &entry.operation)) == best);
+        match fitting.as_mut_slice() {
+            [entry] => assign(error, entry),
+            _ => left.push(error),
+        }
+    }
+    left
+}
+
+/// Errors that name nothing belong to the operations that are left, if they are as many and it
+/// makes no difference which is whose.
+fn by_elimination(errors: Vec<Diagnostic>, entries: &mut [&mut Entry]) -> Vec<Diagnostic> {
+    let (nameless, mut left): (Vec<_>, Vec<_>) = errors.into_iter().partition(|error| {
+        error.subject.is_none() && entries.iter().any(|entry| is_possible(error, entry))
+    });
+    let Some(first) = nameless.first() else { return left };
+    let free: Vec<_> = entries.iter_mut().filter(|entry| is_possible(first, entry)).collect();
+    if free.len() == nameless.len() && nameless.iter().all(|error| error.is_same(first)) {
+        for (error, entry) in nameless.into_iter().zip(free) {
+            assign(error, entry);
+        }
+    } else {
+        left.extend(nameless);
+    }
+    left
+}
+
+/// How well an error's words, such as `RDS DB Parameter Group`, fit a type's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    matched: usize,
+    missed: Reverse<usize>,
+    has_same_verb: bool,
+}
+
+impl Likeness {
+    fn is_close(self) -> bool {
+        self.matched > self.missed.0
+    }
+}
+
+fn likeness(error: &Diagnostic, operation: &Operation) -> Likeness {
+    let (mut matched, mut missed) = (0, 0);
+    // The first word is the provider's name.
+    for word in operation.type_name().unwrap_or_default().split('_').skip(1) {
+        if error.type_words.contains(word) {
+            matched += 1;
+        } else {
+            missed += 1;
+        }
+    }
+    Likeness { matched, missed: Reverse(missed), has_same_verb: error.verb == operation.verb }
+}
+
+/// `arn` or `subnet`, for an id that no other object has. A mere name has none.
+fn unique_prefix(id: &str) -> Option<&str> {
+    if id.starts_with("arn:") {
+        return Some("arn");
+    }
+    let (prefix, digits) = id.rsplit_once('-')?;
+    let is_generated = digits.len() >= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_generated { Some(prefix) } else { None }
+}
+
+/// Whether the error is about some other object of the same kind.
+fn is_another_id(error: &Diagnostic, operation: &Operation) -> bool {
+    let (Some(subject), Some(id)) = (&error.subject, &operation.id) else { return false };
+    // An attachment's id is made of those that it joins.
+    let is_alike =
+        |part: &str| unique_prefix(part).is_some_and(|it| Some(it) == unique_prefix(subject));
+    !id.contains(subject) && (is_alike(id) || id.split(':').any(is_alike))
+}

@@ -1,0 +1,264 @@
+//! Turns the bytes of one stream into events. It gathers the lines of an error, and keeps nothing
+//! else.
+
+use std::borrow::Cow;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::diagnostic::TEXT_BYTES;
+use super::envelope::{self, PREFIX_BYTES};
+use super::machine::Record;
+use super::progress::{self, Line};
+use super::{Diagnostic, Event, Ledger};
+use crate::address::Address;
+use crate::limits;
+
+/// A script's line is known again by this many characters, since the error wraps it.
+const SCRIPT_CHARACTERS: usize = 40;
+
+#[derive(Default)]
+pub(crate) struct Reader {
+    /// The start of a line whose end has not come yet.
+    partial: Vec<u8>,
+    /// Kept from line to line, to save an allocation for each.
+    plain: String,
+    /// The directory of the last Atlantis heading.
+    directory: String,
+    /// The error that each unit is in the middle of.
+    drafts: FxHashMap<String, Draft>,
+    /// How the lines of provisioners' scripts began that look like errors.
+    look_alikes: FxHashSet<String>,
+}
+
+/// Who wrote a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Voice {
+    Terraform,
+    /// Terragrunt quotes each error again, twice.
+    Quoting,
+}
+
+struct Draft {
+    voice: Voice,
+    is_boxed: bool,
+    /// `None` at the top of a box, and for a warning or an error that is only quoted again.
+    summary: Option<String>,
+    detail: String,
+    address: Option<Address>,
+    has_source: bool,
+    lines: usize,
+    blank_lines: usize,
+}
+
+impl Reader {
+    /// Takes the next bytes, which may end anywhere.
+    pub fn feed(&mut self, mut bytes: &[u8], ledger: &mut Ledger) {
+        while let Some(end) = bytes.iter().position(|&byte| byte == b'\n') {
+            if self.partial.is_empty() {
+                self.raw_line(&bytes[..end.min(limits::LOG_LINE_BYTES)], ledger);
+            } else {
+                self.hold(&bytes[..end]);
+                let line = std::mem::take(&mut self.partial);
+                self.raw_line(&line, ledger);
+            }
+            bytes = &bytes[end + 1..];
+        }
+        self.hold(bytes);
+    }
+
+    pub fn finish(mut self, ledger: &mut Ledger) {
+        let line = std::mem::take(&mut self.partial);
+        self.raw_line(&line, ledger);
+        for (unit, draft) in self.drafts {
+            draft.close(&unit, ledger);
+        }
+    }
+
+    fn hold(&mut self, bytes: &[u8]) {
+        let room = limits::LOG_LINE_BYTES - self.partial.len();
+        self.partial.extend_from_slice(&bytes[..bytes.len().min(room)]);
+    }
+
+    fn raw_line(&mut self, bytes: &[u8], ledger: &mut Ledger) {
+        let line = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+        let mut plain = std::mem::take(&mut self.plain);
+        envelope::strip_escapes(&line, &mut plain);
+        let opened = envelope::open(&plain);
+        if let Some(directory) = envelope::atlantis_directory(opened.text) {
+            self.directory = directory.to_owned();
+        }
+        let directory = std::mem::take(&mut self.directory);
+        self.line(opened.unit.unwrap_or(&directory), opened.text, Voice::Terraform, ledger);
+        (self.plain, self.directory) = (plain, directory);
+    }
+
+    fn line(&mut self, unit: &str, text: &str, voice: Voice, ledger: &mut Ledger) {
+        if text.starts_with('{')
+            && let Ok(record) = serde_json::from_str::<Record>(text)
+        {
+            return self.record(unit, &record, ledger);
+        }
+        if let Some(inside) = in_box(text) {
+            return self.box_line(unit, text, inside, voice, ledger);
+        }
+        match progress::read(text) {
+            Some(Line::Script(said)) => {
+                if said.starts_with("Error: ") && self.look_alikes.len() < limits::LOG_ERRORS {
+                    self.look_alikes.insert(said.chars().take(SCRIPT_CHARACTERS).collect());
+                }
+            }
+            Some(Line::Event(event)) => {
+                // CI systems merge the two streams, and so may put a line of progress into a box.
+                let is_inside_a_box = matches!(event, Event::Step(_))
+                    && self.drafts.get(unit).is_some_and(|draft| draft.is_boxed);
+                if !is_inside_a_box {
+                    self.close(unit, ledger);
+                }
+                ledger.record(unit, event);
+            }
+            None => self.plain_line(unit, text, voice, ledger),
+        }
+    }
+
+    fn record(&mut self, unit: &str, record: &Record, ledger: &mut Ledger) {
+        if let Some(event) = record.event() {
+            ledger.record(unit, event);
+        } else if let Some(message) = &record.msg {
+            let unit = record.unit.as_deref().unwrap_or(unit);
+            let is_passed_on = matches!(record.level.as_str(), "stdout" | "stderr");
+            let voice = if is_passed_on { Voice::Terraform } else { Voice::Quoting };
+            let mut plain = String::new();
+            // Each level of JSON in JSON doubles its backslashes, so this cannot go deep.
+            for line in message.lines() {
+                envelope::strip_escapes(line, &mut plain);
+                self.line(unit, &plain, voice, ledger);
+            }
+        }
+    }
+
+    /// A line of the box that is drawn around an error when there is colour.
+    fn box_line(&mut self, unit: &str, line: &str, inside: &str, voice: Voice, to: &mut Ledger) {
+        let Some(text) = inside.strip_prefix('│') else {
+            self.close(unit, to);
+            if inside.starts_with('╷') {
+                self.open(unit, Draft { is_boxed: true, ..Draft::new(voice.of(line)) });
+            }
+            return;
+        };
+        // What was pasted may lack the top of the box.
+        if !self.drafts.get(unit).is_some_and(|draft| draft.is_boxed) {
+            self.close(unit, to);
+            self.open(unit, Draft { is_boxed: true, ..Draft::new(voice.of(line)) });
+        }
+        if let Some(draft) = self.drafts.get_mut(unit) {
+            draft.add(text.trim(), to);
+        }
+    }
+
+    /// Without colour an error has no box, and nothing marks its end.
+    fn plain_line(&mut self, unit: &str, line: &str, voice: Voice, ledger: &mut Ledger) {
+        // A log that was quoted, or saved in another encoding, has other marks in its margin.
+        let text = line.trim_start_matches(|it: char| " \t|>".contains(it) || !it.is_ascii());
+        if text.starts_with("Error: ") && !self.is_look_alike(text) {
+            self.close(unit, ledger);
+            self.open(unit, Draft::new(voice.of(line)));
+        }
+        let Some(draft) = self.drafts.get_mut(unit) else { return };
+        if draft.is_boxed {
+            return;
+        }
+        let is_foreign = ["Warning: ", "##[", "::", "```"].iter().any(|it| text.starts_with(it));
+        if !is_foreign {
+            draft.add(text.trim_end(), ledger);
+        }
+        if is_foreign || draft.blank_lines == 2 {
+            self.close(unit, ledger);
+        }
+    }
+
+    fn is_look_alike(&self, text: &str) -> bool {
+        self.look_alikes.contains(&text.chars().take(SCRIPT_CHARACTERS).collect::<String>())
+    }
+
+    fn open(&mut self, unit: &str, draft: Draft) {
+        if self.drafts.len() < limits::LOG_ERRORS {
+            self.drafts.insert(unit.to_owned(), draft);
+        }
+    }
+
+    fn close(&mut self, unit: &str, ledger: &mut Ledger) {
+        if !self.drafts.is_empty()
+            && let Some(draft) = self.drafts.remove(unit)
+        {
+            draft.close(unit, ledger);
+        }
+    }
+}
+
+/// A line from its box-drawing character on. What stands before that is some prefix, unless it is
+/// a script's output or a value in a plan.
+fn in_box(line: &str) -> Option<&str> {
+    if line.is_ascii() {
+        return None;
+    }
+    let (prefix, inside) = line.split_at(line.find(['╷', '│', '╵'])?);
+    let is_prefix =
+        prefix.len() < PREFIX_BYTES && !prefix.contains("-exec):") && !prefix.contains('"');
+    if is_prefix { Some(inside) } else { None }
+}
+
+impl Voice {
+    fn of(self, line: &str) -> Self {
+        if line.starts_with("  ") { Self::Quoting } else { self }
+    }
+}
+
+impl Draft {
+    fn new(voice: Voice) -> Self {
+        Self {
+            voice,
+            is_boxed: false,
+            summary: None,
+            detail: String::new(),
+            address: None,
+            has_source: false,
+            lines: 0,
+            blank_lines: 0,
+        }
+    }
+
+    fn add(&mut self, text: &str, ledger: &mut Ledger) {
+        self.blank_lines = if text.is_empty() { self.blank_lines + 1 } else { 0 };
+        if text.is_empty() {
+            return;
+        }
+        self.lines += 1;
+        let text = &text[..text.floor_char_boundary(TEXT_BYTES)];
+        let named = text.strip_prefix("with ").and_then(|rest| rest.strip_suffix(','));
+        if self.lines == 1 {
+            let Some(summary) = text.strip_prefix("Error: ") else { return };
+            let is_new = ledger.hear(summary);
+            if is_new || self.voice == Voice::Terraform {
+                self.summary = Some(summary.to_owned());
+            }
+        } else if let (None, Some(Ok(address))) = (&self.address, named.map(str::parse)) {
+            self.address = Some(address);
+        } else if text.starts_with("on ") && text.contains(" line ") && text.ends_with(':') {
+            self.has_source = true;
+        } else if self.detail.len() < TEXT_BYTES {
+            self.detail.push_str(text);
+            self.detail.push(' ');
+        }
+    }
+
+    fn close(self, unit: &str, ledger: &mut Ledger) {
+        let Some(summary) = self.summary else { return };
+        let mut error = Diagnostic::new(&summary, &self.detail);
+        (error.address, error.has_source) = (self.address, self.has_source);
+        // Any program may print `Error: `.
+        if self.is_boxed || error.has_source || error.code.is_some() || error.is_of_an_operation() {
+            ledger.record(unit, Event::Other);
+        }
+        ledger.record(unit, Event::Error(error));
+    }
+}

@@ -1,0 +1,79 @@
+//! `why --format json`.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Explanation;
+use crate::diagnosis::Diagnosis;
+use crate::live::{Answer, Blocker};
+use crate::report::{SCHEMA_VERSION, file_and_line_json, to_json};
+
+pub(super) fn render(explanation: &Explanation) -> String {
+    let Explanation { log, answers, next, cwd, .. } = *explanation;
+    let targets = |answers: &[Answer]| answers.iter().map(|it| target(it, cwd)).collect::<Value>();
+    let mut report = json!({
+        "schema_version": SCHEMA_VERSION,
+        "targets": targets(answers),
+        "next": targets(next),
+    });
+    if let Some(log) = log {
+        report["failures"] = log.diagnoses.iter().map(|it| failure(it, cwd)).collect();
+        report["other_errors"] = log.other_errors.iter().map(|it| json!({ "code": it })).collect();
+    }
+    to_json(&report)
+}
+
+fn failure(diagnosis: &Diagnosis, cwd: &Path) -> Value {
+    let operation = &diagnosis.operation;
+    let finding = diagnosis.finding.as_ref().map(|finding| {
+        json!({
+            "rule": finding.rule,
+            "message": finding.message,
+            "location": file_and_line_json(&finding.location, cwd),
+            "ways": finding.ways,
+        })
+    });
+    json!({
+        "address": operation.address.as_ref().map(ToString::to_string),
+        "unit": operation.unit,
+        "id": operation.id,
+        "action": operation.verb,
+        "state": if operation.has_failed { "failed" } else { "pending" },
+        "elapsed_seconds": operation.elapsed.as_secs(),
+        "code": operation.code(),
+        "rule": diagnosis.rule(),
+        "reason": diagnosis.reason,
+        "verdict": diagnosis.verdict,
+        "ways": diagnosis.ways,
+        "prevention": diagnosis.row.map(|row| &row.prevent),
+        "location": file_and_line_json(&diagnosis.location, cwd),
+        "finding": finding,
+    })
+}
+
+fn target(answer: &Answer, cwd: &Path) -> Value {
+    json!({
+        "id": answer.target.id,
+        "region": answer.target.region,
+        "verdict": answer.verdict(),
+        "blockers": answer.blockers.iter().map(|it| blocker(it, cwd)).collect::<Value>(),
+        "problems": answer.problems,
+    })
+}
+
+fn blocker(blocker: &Blocker, cwd: &Path) -> Value {
+    json!({
+        "id": blocker.id,
+        "service": blocker.service,
+        "description": blocker.what,
+        "owner": blocker.owner,
+        "account": blocker.account,
+        "address": blocker.address,
+        "location": file_and_line_json(&blocker.location, cwd),
+        "verdict": blocker.verdict,
+        "reason": blocker.reason,
+        "commands": blocker.commands,
+        "rule": blocker.rule,
+    })
+}

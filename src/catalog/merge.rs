@@ -12,7 +12,8 @@ fn replace<T>(known: &mut Option<T>, given: Option<T>) {
 
 impl Kind {
     pub(super) fn absorb(&mut self, other: Kind) {
-        let Kind { noun, named, global, network, rule, refusal, unique, exclusive } = other;
+        let Kind { noun, named, global, network, rule, refusal, unique, exclusive, mild_race } =
+            other;
         replace(&mut self.noun, noun);
         replace(&mut self.named, named);
         replace(&mut self.global, global);
@@ -21,6 +22,7 @@ impl Kind {
         replace(&mut self.refusal, refusal);
         replace(&mut self.unique, unique);
         replace(&mut self.exclusive, exclusive);
+        replace(&mut self.mild_race, mild_race);
     }
 }
 
@@ -37,6 +39,7 @@ impl Type {
             passes,
             paths,
             longest_prefix,
+            unique,
             keeps_data,
             holder,
             holds,
@@ -46,14 +49,21 @@ impl Type {
             cleanups,
             grants,
             traits,
+            written_with,
+            attached_by,
+            logs,
         } = other;
         replace(&mut self.noun, noun);
         replace(&mut self.kind, kind);
         replace(&mut self.longest_prefix, longest_prefix);
+        replace(&mut self.unique, unique);
         replace(&mut self.keeps_data, keeps_data);
         replace(&mut self.holder, holder);
         replace(&mut self.assumes, assumes);
         replace(&mut self.release, release);
+        replace(&mut self.written_with, written_with);
+        replace(&mut self.attached_by, attached_by);
+        replace(&mut self.logs, logs);
         self.aliases.extend(aliases);
         self.names.extend(names);
         self.ids.extend(ids);

@@ -98,18 +98,39 @@ names! {
 names! {
     /// Something that is true of an instance when its arguments say so.
     TraitName {
+        /// Lives in a Kubernetes cluster, whose API deletes it.
+        ClusterObject = "cluster-object",
         /// Gives the VPC CNI a role of its own, so that nodes do not clean up with theirs.
         CniHasOwnRole = "cni-has-own-role",
         /// Issues the load balancer controller's credentials.
         ControllerIdentity = "controller-identity",
+        /// A cluster that does not make its creator an admin.
+        CreatorHasNoAccess = "creator-has-no-access",
+        /// Is, or has, the route to everything outside the VPC.
+        DefaultRoute = "default-route",
         DeletionProtected = "deletion-protected",
+        /// Its delete first detaches its policies.
+        DetachesPolicies = "detaches-policies",
+        /// Its delete first removes whatever holds it.
+        EvictsHolders = "evicts-holders",
         FixedName = "fixed-name",
+        /// Has a value that is new each time it is created.
+        GeneratesValue = "generates-value",
         /// A subnet whose instances get a public address by default.
         GivesPublicAddresses = "gives-public-addresses",
+        /// Lets a principal change the objects of a cluster.
+        GrantsClusterAccess = "grants-cluster-access",
+        /// Is used by the snapshots of the databases that hold it.
+        HeldBySnapshot = "held-by-snapshot",
         /// Runs no instance or task.
         Idle = "idle",
+        Karpenter = "karpenter",
+        /// Issues Karpenter's credentials.
+        KarpenterIdentity = "karpenter-identity",
         /// A security group whose delete does not revoke the rules that name it.
         KeepsRules = "keeps-rules",
+        /// Attaches policies, and its delete does not detach them.
+        LeavesAttached = "leaves-attached",
         /// Its interfaces stay after its delete.
         Lingers = "lingers",
         /// They stay for longer than the provider waits.
@@ -117,19 +138,40 @@ names! {
         LoadBalancerController = "load-balancer-controller",
         MakesLoadBalancer = "makes-load-balancer",
         MissingFinalSnapshot = "missing-final-snapshot",
+        /// Its delete makes a snapshot, named by the first path of `when`.
+        NamesFinalSnapshot = "names-final-snapshot",
+        /// Karpenter's object whose finalizer waits for the instances.
+        NodeClass = "node-class",
+        /// Karpenter's object whose delete drains the instances.
+        NodePool = "node-pool",
+        NotEmpty = "not-empty",
         /// A fleet whose instances keep running after its delete.
         OrphansInstances = "orphans-instances",
         /// A cluster that is in a subnet only through its instances.
         PlacedByMembers = "placed-by-members",
+        /// A cluster whose nodes reach its API inside the VPC.
+        PrivateEndpoint = "private-endpoint",
         PublicAddress = "public-address",
         /// Takes its subnet's default for a public address.
         PublicBySubnet = "public-by-subnet",
         /// Is replaced when its list of subnets shrinks, and updated by any other change to it.
         ReplacedOnShrink = "replaced-on-shrink",
+        /// Its name stays taken for a while after its delete.
+        ReservesName = "reserves-name",
         /// Replaces its instances when their template changes.
         RollsOut = "rolls-out",
+        RunsKubernetes = "runs-kubernetes",
         RunsPods = "runs-pods",
+        ScalingGroupCannotDrain = "scaling-group-cannot-drain",
         SeveralZones = "several-zones",
+        /// A data source whose token soon expires.
+        ShortLivedToken = "short-lived-token",
+        /// Its delete returns before the object is gone.
+        SkipsFinalizers = "skips-finalizers",
+        StillAttached = "still-attached",
+        VolumeStillMounted = "volume-still-mounted",
+        /// Its delete waits for pods to terminate. Its `text` is what that assumes.
+        WaitsForPods = "waits-for-pods",
         /// A function whose delete gives up before its edge replicas are gone.
         WaitsOutNoReplicas = "waits-out-no-replicas",
     }
@@ -148,14 +190,28 @@ names! {
         EmrServiceGroup = "emr-service-group",
         /// From a capacity provider to its scaling group.
         Hosts = "hosts",
+        /// From a service to the log group that it is given.
+        LogsTo = "logs-to",
+        /// From a route to its NAT gateway.
+        NextHop = "next-hop",
+        /// From a record or a key to the zone or user that has it.
+        PartOf = "part-of",
+        /// From an attachment to its role, user or group.
+        Principal = "principal",
         /// From a distribution to its edge functions.
         Replicates = "replicates",
         /// One step towards the role of an instance.
         Role = "role",
+        /// From a route or an association to its table.
+        RouteTable = "route-table",
+        /// From an association to its subnet.
+        Routes = "routes",
         /// From a service to its capacity providers.
         UsesCapacity = "uses-capacity",
         /// One step towards the VPC that it is in.
         Within = "within",
+        /// From a service to a store that it fills.
+        WritesTo = "writes-to",
     }
 }
 
@@ -176,6 +232,8 @@ names! {
         OldSource = "old_source",
         /// With the other three, the documents that a policy document merges.
         Overrides = "overrides",
+        /// The ARNs of the policies that it attaches.
+        Policies = "policies",
         /// Makes the provider generate the name.
         Prefix = "prefix",
         /// The flag that has a group's delete revoke the rules that name it.

@@ -50,6 +50,7 @@ pub(crate) struct Kind {
     pub unique: Option<String>,
     /// Why an old and a new one cannot exist at once, whatever their names.
     pub exclusive: Option<String>,
+    pub(super) mild_race: Option<bool>,
 }
 
 impl Kind {
@@ -65,6 +66,11 @@ impl Kind {
     /// Names are unique in an account, not in a region.
     pub fn is_global(&self) -> bool {
         self.global == Some(true)
+    }
+
+    /// A delete that only races its holder may well succeed, and is no error.
+    pub fn has_mild_race(&self) -> bool {
+        self.mild_race == Some(true)
     }
 
     /// Part of the network, so that holding one unseen is a hidden network dependency.
@@ -94,6 +100,8 @@ pub(crate) struct Type {
     pub paths: BTreeMap<Field, Name>,
     /// The most characters that its `prefix` takes, where that is few.
     pub longest_prefix: Option<usize>,
+    /// Set if AWS allows only one object with the `name` of `paths`.
+    pub unique: Option<Unique>,
     /// Deleting or replacing one loses data that Terraform cannot make again.
     pub(super) keeps_data: Option<bool>,
     pub(super) holder: Option<Holder>,
@@ -106,6 +114,49 @@ pub(crate) struct Type {
     pub cleanups: Vec<Cleanup>,
     pub grants: Vec<GrantEntry>,
     pub traits: Vec<Trait>,
+    /// The IAM action that adds to its contents.
+    pub written_with: Option<Name>,
+    /// For an exclusive list of policies, the type that attaches one and detaches it again.
+    pub attached_by: Option<Name>,
+    pub logs: Option<Logs>,
+}
+
+/// How a service writes to a log group, besides its `logs-to` links.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Logs {
+    /// The argument with the role that writes. Absent for a service-linked role.
+    pub role: Option<Name>,
+    /// The group that it takes if it is given none. `%NAME%` is its own name.
+    pub default_group: Option<String>,
+    pub when: Vec<Condition>,
+}
+
+/// What happens to a create under a name that is taken.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Unique {
+    /// The arguments, besides the region, that must be equal too.
+    pub within: Vec<Name>,
+    /// The region does not matter either.
+    pub global: bool,
+    /// AWS's code for refusing it.
+    pub error: Option<String>,
+    /// It takes the old object over. With an `error` too, it does so only if all settings are equal.
+    pub overwrites: bool,
+    /// The flag that makes it take the old object over.
+    pub overwrites_with: Option<Name>,
+}
+
+impl Unique {
+    /// The arguments that say where a name is unique.
+    pub fn scope(&self) -> Vec<&str> {
+        let mut scope: Vec<&str> = self.within.iter().map(Name::as_str).collect();
+        if !self.global {
+            scope.push("region");
+        }
+        scope
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -145,6 +196,10 @@ pub(crate) struct Hold {
     pub by_name: bool,
     /// The resource that this one adds the link to, and whose own state then mirrors it.
     pub on: Option<Name>,
+    /// The provider also fills it in from AWS, so a stored value may be a stale copy of links that
+    /// other resources made.
+    #[serde(default)]
+    pub computed: bool,
 }
 
 /// Any other reference that a rule follows.
@@ -232,6 +287,11 @@ pub(crate) struct Trait {
     pub provider: Option<Versions>,
     #[serde(default)]
     pub text: String,
+    /// How the call that it hinders ends.
+    #[serde(default)]
+    pub outcome: String,
+    /// What has to be true for it to matter, where that is rare.
+    pub doubt: Option<String>,
     /// What to do about it, where that is no change to its arguments.
     #[serde(default)]
     pub help: String,
@@ -429,6 +489,10 @@ impl Type {
             )
             .chain(conditions.map(|it| &it.path))
             .chain(roles)
+            .chain(
+                self.logs.iter().flat_map(|it| it.when.iter().map(|it| &it.path).chain(&it.role)),
+            )
+            .chain(self.unique.iter().flat_map(|it| it.within.iter().chain(&it.overwrites_with)))
             .map(Name::as_str)
     }
 }

@@ -27,6 +27,12 @@ impl Catalog {
                 self.require_custom(name, Shape::MustOutlive, "link", LinkName::BUILTIN)?;
             }
         }
+        if let Some(unique) = &entry.unique
+            && unique.error.is_none()
+            && !unique.overwrites
+        {
+            return Err("`unique` needs an `error`, or `overwrites = true`".into());
+        }
         for field in entry.paths.keys() {
             if let Field::Custom(name) = field {
                 return Err(unknown("key of `paths`", name, Field::BUILTIN));

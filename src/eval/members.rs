@@ -169,6 +169,36 @@ impl Value {
         })
     }
 
+    /// The values at a dotted path from this value and from every map inside it. What was not read
+    /// may hold one, and so is kept.
+    pub fn at_any_depth(&self, path: &str) -> Value {
+        let first = path.split('.').next().unwrap_or(path);
+        self.for_choices(|value| {
+            if let Some(Term::Unread(..)) = value.term() {
+                return value.clone();
+            }
+            let is_collection = matches!(
+                value,
+                Value::List(_) | Value::Set(_) | Value::Map(_) | Value::Partial(..)
+            );
+            if !is_collection {
+                return Value::Null;
+            }
+            let mut found = Vec::new();
+            for member in value.members().unwrap_or_default() {
+                let inner = if member.key.as_str() == Some(first) {
+                    member.value.at_path(path[first.len()..].trim_start_matches('.'))
+                } else {
+                    member.value.at_any_depth(path)
+                };
+                if !matches!(inner, Value::Null) {
+                    found.push(member.with(inner));
+                }
+            }
+            if found.is_empty() { Value::Null } else { Value::collect(Shape::List, found) }
+        })
+    }
+
     /// This value, with `fallback` wherever it is an error.
     pub(super) fn or(&self, mut fallback: impl FnMut() -> Value) -> Value {
         self.for_choices(|choice| if choice.is_invalid() { fallback() } else { choice.clone() })

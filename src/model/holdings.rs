@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Evidence, Found, InstanceId, Model, Via, kind};
 use crate::catalog::{Field, Hold, Holder, LinkName, TraitName};
-use crate::eval::Value;
+use crate::eval::{Term, Value};
 
 /// One resource keeping a managed one from being deleted.
 #[derive(Clone, Debug)]
@@ -93,6 +93,10 @@ impl<'a> Model<'a> {
                 if hold.by_name && self.holds_by_id(holder, kind) {
                     continue;
                 }
+                // Only a change to it shows that the configuration sets it.
+                if hold.computed && self.has_real_ids() && self.keeps(holder, &hold.path) {
+                    continue;
+                }
                 for link in self.links(holder, &hold.path, kind, hold.by_name) {
                     let Some(target) = link.managed().filter(|&it| it != holder) else { continue };
                     if let Some(path) = &hold.on {
@@ -112,11 +116,23 @@ impl<'a> Model<'a> {
         // An owner's own state only mirrors those links, and loses them when their resources go.
         if !added.is_empty() {
             holdings.retain(|it| {
-                it.hold.on.is_some()
-                    || !added.contains(&(self.value(it.holder, "id").fingerprint(), it.target))
+                let is_added =
+                    |id| added.contains(&(self.value(it.holder, id).fingerprint(), it.target));
+                it.hold.on.is_some() || !(is_added("id") || is_added("arn"))
             });
         }
         holdings
+    }
+
+    /// Whether the holder names the target by its ARN, which is unknown during a replacement.
+    pub fn holds_by_arn(&self, holding: &Holding) -> bool {
+        let mut is_by_arn = false;
+        self.value(holding.holder, &holding.hold.path).walk(&mut |part| {
+            if let Some(Term::Attribute { instance, name, .. }) = part.term() {
+                is_by_arn |= *instance == holding.target && name == "arn";
+            }
+        });
+        is_by_arn
     }
 
     fn holds_by_id(&self, holder: InstanceId, kind: &str) -> bool {

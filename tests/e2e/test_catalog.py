@@ -14,21 +14,12 @@ RULES = Path(__file__).resolve().parents[2] / "rules"
 
 # What the catalog names and the schema lacks, as TYPE or TYPE.PATH, with the reason.
 NOT_IN_SCHEMA = {
+    "aws_flow_log.log_group_name": "removed in provider 6.0.0",
     "data.aws_subnet_ids": "removed in provider 5.0.0",
-    "helm_release": "of hashicorp/helm",
-    "kubectl_manifest": "of gavinbunney/kubectl and its forks",
-    "kubernetes_ingress": "of hashicorp/kubernetes",
-    "kubernetes_ingress_v1": "of hashicorp/kubernetes",
-    "kubernetes_manifest": "of hashicorp/kubernetes",
-    "kubernetes_service": "of hashicorp/kubernetes",
-    "kubernetes_service_account": "of hashicorp/kubernetes",
-    "kubernetes_service_account_v1": "of hashicorp/kubernetes",
-    "kubernetes_service_v1": "of hashicorp/kubernetes",
-    "terraform_data": "built into Terraform",
 }
 
 # The entries under [types] that describe a data source.
-DATA_SOURCES = {"aws_iam_policy_document"}
+DATA_SOURCES = {"aws_eks_cluster_auth", "aws_iam_policy_document"}
 
 # Arguments with such a name may take subnets, subnet groups or security groups.
 NETWORK_ARGUMENT = re.compile(r"subnet|security_group|vpc_zone_identifier")
@@ -73,7 +64,13 @@ def entry_paths(entry: Table) -> Iterator[str]:
     for cleanup in entry.get("cleanups", []):
         if "path" in cleanup["role"]:
             yield cleanup["role"]["path"]
-    for part in entry.get("cleanups", []) + entry.get("traits", []):
+    unique, logs = entry.get("unique", {}), entry.get("logs", {})
+    yield from unique.get("within", [])
+    if "overwrites_with" in unique:
+        yield unique["overwrites_with"]
+    if "role" in logs:
+        yield logs["role"]
+    for part in [*entry.get("cleanups", []), *entry.get("traits", []), logs]:
         yield from (it["path"] for it in part.get("when", []) + part.get("unless", []))
 
 
@@ -145,12 +142,20 @@ def catalogued() -> set[str]:
     }
 
 
+def exists(path: str, paths: dict[str, bool]) -> bool:
+    """After `**`, the rest must be somewhere below. What is inside JSON has no schema."""
+    outer, any_depth, inner = path.partition(".**.")
+    if not any_depth or outer.endswith("_json"):
+        return outer in paths
+    return any(it.startswith(f"{outer}.") and it.endswith(f".{inner}") for it in paths)
+
+
 def test_types_and_paths_exist(schema: dict[str, dict[str, bool]]) -> None:
     missing = set()
     for name, paths in named_in_catalog():
         if name in schema:
-            missing |= {f"{name}.{path}" for path in paths if path not in schema[name]}
-        else:
+            missing |= {f"{name}.{path}" for path in paths if not exists(path, schema[name])}
+        elif name.startswith(("aws_", "data.aws_")):
             missing.add(name)
     assert sorted(missing) == sorted(NOT_IN_SCHEMA)
 

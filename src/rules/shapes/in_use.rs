@@ -50,7 +50,7 @@ pub(in crate::rules) fn replaced_in_use(model: &Model, kind: &str) -> Vec<Draft>
     let mut drafts = Vec::new();
     let holdings = model.holdings(kind);
     for (target, all) in by_target(holdings.iter()) {
-        if model.creates_first(target) {
+        if model.creates_first(target) || model.has_trait(target, TraitName::EvictsHolders) {
             continue;
         }
         let late: Vec<&Holding> =
@@ -86,7 +86,8 @@ fn lets_go_late(model: &Model, holding: &Holding) -> bool {
     }
     // A holder that a new id replaces is deleted first too. But if it knows the target by a name
     // that stays, it sees no change at all.
-    hold.change != OnChange::Replace || model.keeps_name_when_replaced(target)
+    hold.change != OnChange::Replace
+        || (model.keeps_name_when_replaced(target) && !model.holds_by_arn(holding))
 }
 
 /// The deletes that are about to happen, and that AWS will refuse.
@@ -99,6 +100,9 @@ pub(in crate::rules) fn blocked_deletes(rule: &Rule, model: &Model) -> Vec<Draft
         let holdings = model.holdings(kind);
         let targets = by_target(holdings.iter().filter(|it| model.is_deleted(it.target)));
         for (&target, all) in &targets {
+            if model.has_trait(target, TraitName::EvictsHolders) {
+                continue;
+            }
             let mut blockers = Vec::new();
             for &holding in all {
                 if let Some(obstacle) = model.obstacle(holding)
@@ -183,6 +187,9 @@ fn blocked(
         Draft::new(target, Problem::BlockedDelete(worst), evidence).key(MergeKey::Instance);
     if worst == Obstacle::UnlessApplied {
         draft = draft.at_most(Severity::Warning);
+    }
+    if worst == Obstacle::Unordered && model.kind_of(target).has_mild_race() {
+        draft = draft.at_most(Severity::Note);
     }
     for &Blocker { holding, obstacle, .. } in &blockers {
         let part = Part::Blocker { obstacle, carrier: holding.through.map(|it| it.instance) };

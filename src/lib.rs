@@ -9,6 +9,7 @@ mod catalog;
 mod cli;
 mod config;
 mod diagnosis;
+mod edit;
 mod eval;
 mod files;
 mod finding;

@@ -19,6 +19,8 @@ pub(crate) const EXPANSION: usize = 1_000;
 pub(crate) const INSTANCES: usize = 200_000;
 /// Expressions and references waiting on each other.
 pub(crate) const EVALUATION_DEPTH: usize = 1_000;
+/// Resources whose predicted changes wait on each other, each through an attribute of the next.
+pub(crate) const PREDICTION_DEPTH: usize = 200;
 /// Evaluation steps under one root.
 pub(crate) const EVALUATION_STEPS: usize = 10_000_000;
 /// Links to one kind of thing under one root, such as from a balancer to each of its subnets.

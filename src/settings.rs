@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     pub strict: bool,
     /// The revision that `--base auto` stands for.
     pub base: Option<String>,
+    /// Whether the language server judges the edit since that revision. It does unless told not to.
+    pub compare_in_editor: Option<bool>,
     pub levels: BTreeMap<RuleName, Severity>,
     pub plan_levels: BTreeMap<RuleName, Severity>,
     exclude: Vec<Pattern>,

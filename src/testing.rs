@@ -45,6 +45,7 @@ impl MemoryFiles {
             selection: &selection,
             invocation: &Invocation::default(),
             loader: &Loader::new(self, &cache),
+            base: None,
         })
     }
 

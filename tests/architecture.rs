@@ -24,6 +24,7 @@ const ORDER: &[&str] = &[
     "eval",
     "plan",
     "model",
+    "edit",
     "finding",
     "rules",
     "placing",

@@ -2,6 +2,7 @@
 //! reaches files only through the loader.
 
 mod collect;
+mod edited;
 mod neighbours;
 mod planned;
 mod roots;
@@ -44,7 +45,7 @@ impl Project {
 }
 
 /// What Terraform would take from its command line and its environment.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Invocation {
     pub environment: Vec<Assignment>,
     pub explicit: Vec<Assignment>,
@@ -60,6 +61,8 @@ pub(crate) struct Analysis<'a> {
     pub selection: &'a Selection,
     pub invocation: &'a Invocation,
     pub loader: &'a Loader<'a>,
+    /// The files that an edit starts from, if one is to be judged.
+    pub base: Option<&'a Loader<'a>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,9 +86,16 @@ pub(crate) struct Summary {
     /// Plans and states.
     pub plans: usize,
     pub baselined: usize,
+    /// Left out by `--new-only`.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub in_base: usize,
     /// Baseline entries that match nothing any more.
     pub stale: usize,
     pub fixed: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Report {

@@ -108,6 +108,7 @@ impl<'a> Analysis<'a> {
             .sum();
         collector.roots.push(dir.to_owned());
         collector.add_tree(&tree, true);
+        let triggered = self.check_edit(&module, &mut collector);
         for inputs in self.inputs(&module) {
             if tree.depends_on_inputs {
                 tree = self.tree_with(Arc::clone(&module), &inputs);
@@ -118,7 +119,12 @@ impl<'a> Analysis<'a> {
             let model = Model::new(&facts, &source, self.project.catalog());
             for selected in self.selection.enabled().filter(|it| it.runs_on_source()) {
                 for draft in selected.rule.run(&model) {
-                    collector.add(self, Scope { root: dir, input: None }, &model, selected, draft);
+                    // What the edit runs into is not reported again as a hazard for some day.
+                    let subject = model.address(draft.subject.instance).block();
+                    if !triggered.contains(&(selected.rule.id, subject)) {
+                        let scope = Scope { root: dir, input: None };
+                        collector.add(self, scope, &model, selected, draft);
+                    }
                 }
             }
             collector.gaps.extend(

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Analysis, unit_at};
 use crate::config::{Assignment, Inputs, Module, UnreadFiles};
+use crate::gap::Gap;
 
 /// One way in which Terraform is run in a directory.
 struct Run<'a> {
@@ -27,8 +28,8 @@ impl Analysis<'_> {
             run.var_files.splice(..0, unit.iter().flat_map(|unit| unit.variable_files.clone()));
         }
         // A library's inputs stay unknown, and so stand for the values in any file.
-        let unread =
-            if use_defaults { self.unread_files(module, &runs) } else { UnreadFiles::default() };
+        let unread = if use_defaults { self.unread_paths(module, &runs) } else { Vec::new() };
+        let unread = UnreadFiles::new(self.loader, module, &unread);
         let invocation = self.invocation;
         let read = |run: Run| {
             let files = run.var_files.into_iter().map(Assignment::File);
@@ -42,6 +43,35 @@ impl Analysis<'_> {
             }
         };
         runs.into_iter().map(read).collect()
+    }
+
+    /// The inputs before and after an edit, for each way in which a root is run. A variables file
+    /// that no run uses is taken for an environment of its own, since its defaults may be nobody's.
+    pub(super) fn inputs_of_edit(
+        &self,
+        base: &Analysis,
+        old_root: &Module,
+        root: &Module,
+    ) -> Vec<[Inputs; 2]> {
+        let mut invocation = self.invocation.clone();
+        if root.looks_like_root() && !self.project.settings.is_library(&root.dir) {
+            let unread = self.unread_paths(root, &self.stated_runs(root)).into_iter();
+            // One that sets no variable of this root is for a backend, or for some other root.
+            let sets_variable = |file: &PathBuf| {
+                !UnreadFiles::new(self.loader, root, std::slice::from_ref(file)).is_empty()
+            };
+            invocation.named_variable_files.extend(unread.filter(sets_variable));
+        }
+        let [old, new] = [(base, old_root), (self, root)]
+            .map(|(side, root)| Analysis { invocation: &invocation, ..*side }.inputs(root));
+        let mut pairs = Vec::new();
+        for (old, new) in old.into_iter().zip(new) {
+            // An environment whose file is new has nothing applied.
+            if !old.gaps.iter().any(|gap| is_missing(base, gap)) {
+                pairs.push([Inputs { use_defaults: new.use_defaults, ..old }, new]);
+            }
+        }
+        pairs
     }
 
     /// The runs in the settings, and one for each other variables file that was named as a path.
@@ -75,15 +105,20 @@ impl Analysis<'_> {
         used.chain(of_unit).any(|other| real(other) == file)
     }
 
-    fn unread_files(&self, module: &Module, runs: &[Run]) -> UnreadFiles {
+    fn unread_paths(&self, module: &Module, runs: &[Run]) -> Vec<PathBuf> {
         // With `--var-file` the user has chosen one environment.
         if self.invocation.explicit.iter().any(|given| matches!(given, Assignment::File(_))) {
-            return UnreadFiles::default();
+            return Vec::new();
         }
         let mut files = self.loader.optional_variable_files(module);
         files.retain(|file| {
             !self.project.settings.excludes(file) && !self.is_used(file, module, runs)
         });
-        UnreadFiles::new(self.loader, module, &files)
+        files
     }
+}
+
+/// Whether a gap is about a file that is not there.
+fn is_missing(analysis: &Analysis, gap: &Gap) -> bool {
+    gap.location.as_ref().is_some_and(|it| analysis.loader.files().resolve(&it.file.path).is_err())
 }

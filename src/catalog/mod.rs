@@ -1,6 +1,7 @@
 //! What tfsnag knows of AWS: the data in `rules/`, and any that the user adds. Resource types and
 //! attribute paths are named here and nowhere else.
 
+mod arguments;
 mod bundled;
 mod merge;
 mod names;
@@ -14,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use arguments::{Argument, Arguments, Layout, Move, Omitted, Response};
 #[cfg(feature = "live")]
 pub(crate) use bundled::INTERFACE_OWNERS;
 pub(crate) use bundled::{BundledOutlines, ManagedPolicies};

@@ -57,6 +57,9 @@ pub(super) struct Check {
     /// Alone, a state to check the destroy of. With --plan, the stored facts that a plan hides
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     pub state: Option<PathBuf>,
+    /// Also judge the edit since the merge base of this revision, with no plan. `auto` picks one
+    #[arg(long, value_name = "REV", overrides_with = "base", help_heading = "Input")]
+    pub base: Option<String>,
     /// Take only the named directories as entry points. Their module calls are still followed
     #[arg(long, help_heading = "Input")]
     pub no_recursive: bool,
@@ -90,6 +93,10 @@ pub(super) struct Check {
     /// Hide the findings that this file lists
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     pub baseline: Option<PathBuf>,
+    /// Hide the findings that the base has too
+    #[arg(long, requires = "base", conflicts_with_all = ["plan", "state", "write_baseline"])]
+    #[arg(help_heading = "Rules")]
+    pub new_only: bool,
     /// Record the present findings as known
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     pub write_baseline: Option<PathBuf>,
@@ -205,6 +212,9 @@ pub(super) struct Graph {
     /// Draw the steps of this plan
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
+    /// Draw the steps of the edit since the merge base of this revision
+    #[arg(long, value_name = "REV", conflicts_with = "path")]
+    pub base: Option<String>,
     /// Alone, draw the destroy of this state. With --plan, the stored facts that a plan hides
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::arguments::Check;
 use super::terminal::{Terminal, say, show};
-use super::{Exit, fixing, plans, scope};
+use super::{Exit, edits, fixing, plans, scope};
 use crate::analysis::{Analysis, Choice, Project, Report, Selection};
 use crate::catalog::Catalog;
 use crate::config::{Loader, ParseCache};
@@ -14,7 +14,7 @@ use crate::fix;
 use crate::level::FailOn;
 use crate::report::{self, Baseline, Format, View};
 use crate::words::count;
-use crate::workspace::{self, Checkout, Disk, decode, open_project, read_input};
+use crate::workspace::{self, Base, Checkout, Disk, decode, open_project, read_input};
 
 pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String> {
     let paths = scope::paths(terminal, arguments)?;
@@ -24,12 +24,9 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     // Another thread reads the catalog while this one finds the files.
     rayon::spawn(|| _ = Catalog::builtin());
     let disk = Disk::default();
-    let project = open_project(
-        &disk,
-        scope::common_dir(&paths).unwrap_or(&terminal.cwd),
-        &terminal.cwd,
-        arguments.config.as_deref(),
-    )?;
+    let start = scope::common_dir(&paths).unwrap_or(&terminal.cwd);
+    let project = open_project(&disk, start, &terminal.cwd, arguments.config.as_deref())?;
+    let base = edits::open_base(&project, start, arguments.base.as_deref())?;
     let selection = Selection::new(&project, &choice(arguments))?;
     let mut invocation = workspace::invocation(arguments.variables.0.clone());
     invocation.named_variable_files = scope::variable_files(&paths);
@@ -42,11 +39,13 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     // The process is about to end, and freeing every syntax tree would take a tenth of the run.
     let cache = ManuallyDrop::new(ParseCache::default());
     let loader = ManuallyDrop::new(Loader::new(&disk, &cache));
+    let base_loader = ManuallyDrop::new(base.as_ref().map(|files| Loader::new(files, &cache)));
     let analysis = Analysis {
         project: &project,
         selection: &selection,
         invocation: &invocation,
         loader: &loader,
+        base: base_loader.as_ref(),
     };
 
     let mut patch = None;
@@ -58,7 +57,12 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
             let analysis = Analysis { loader, ..analysis };
             let mut collector = analysis.check_roots(&roots);
             collector.gaps.extend(gaps.iter().cloned());
-            collector.finish(&analysis)
+            collector.gaps.extend(base.iter().flat_map(Base::gaps));
+            let mut report = collector.finish(&analysis);
+            if arguments.new_only {
+                edits::keep_new(&mut report, &analysis);
+            }
+            report
         };
         let checkout = || Checkout::new(&project, &invocation, &disk, &cache, &roots);
         if arguments.fix || arguments.unsafe_fixes || arguments.diff {

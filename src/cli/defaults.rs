@@ -21,5 +21,6 @@ pub(super) fn with_analysis<T>(
         selection: &Selection::new(&project, &Choice::default())?,
         invocation: &workspace::invocation(Vec::new()),
         loader: &Loader::new(&disk, &cache),
+        base: None,
     })
 }

@@ -2,25 +2,27 @@
 
 use std::path::Path;
 
-use super::Exit;
 use super::arguments::Graph;
 use super::defaults::with_analysis;
+use super::edits::open_base;
 use super::plans::Named;
 use super::terminal::{Terminal, say};
+use super::{Exit, steps};
 use crate::address::Address;
-use crate::analysis::{Analysis, add_new_dependencies, step_name, steps};
-use crate::config::{Origin, Tree};
+use crate::analysis::Analysis;
+use crate::config::{Loader, Origin, ParseCache, Tree};
 use crate::gap::Gap;
 use crate::graph::{Ordering, Truth};
-use crate::level::Severity;
-use crate::plan::{Plan, Point, Step};
 use crate::report::{Chain, Drawing, file_and_line};
 
 pub(super) fn run(terminal: &Terminal, arguments: &Graph) -> Result<Exit, String> {
     let dir = arguments.dir.as_deref().map(|dir| terminal.resolve(dir)).transpose()?;
     let start = dir.as_deref().unwrap_or(&terminal.cwd);
     with_analysis(terminal, start, arguments.config.as_deref(), |analysis| {
-        draw(terminal, arguments, analysis, dir.as_deref())
+        let base = open_base(analysis.project, start, arguments.base.as_deref())?;
+        let cache = ParseCache::default();
+        let base = base.as_ref().map(|files| Loader::new(files, &cache));
+        draw(terminal, arguments, &Analysis { base: base.as_ref(), ..*analysis }, dir.as_deref())
     })
 }
 
@@ -38,8 +40,14 @@ fn draw(
             state: arguments.state.as_deref(),
             source: dir,
         };
-        let (drawing, gaps) = named
-            .open(terminal, |plan, origin| schedule(analysis, plan, origin, around.as_ref()))??;
+        let (drawing, gaps) = named.open(terminal, |plan, origin| {
+            steps::of_plan(analysis, plan, origin, around.as_ref())
+        })??;
+        (drawing.render(arguments.format), gaps)
+    } else if analysis.base.is_some() {
+        let dir = dir.unwrap_or(&terminal.cwd);
+        let tree = load(terminal, analysis, dir)?;
+        let (drawing, gaps) = steps::of_edit(analysis, dir, &tree, around.as_ref())?;
         (drawing.render(arguments.format), gaps)
     } else {
         let tree = load(terminal, analysis, dir.unwrap_or(&terminal.cwd))?;
@@ -96,53 +104,6 @@ fn blocks(ordering: &Ordering, around: Option<&Address>) -> Result<Drawing, Stri
         Some(centre) => Err(format!("{centre} is not declared here")),
         None => Ok(drawing),
     }
-}
-
-fn schedule(
-    analysis: &Analysis,
-    mut plan: Plan,
-    origin: &super::plans::Origin,
-    around: Option<&Address>,
-) -> Result<(Drawing, Vec<Gap>), String> {
-    let mut report = analysis.check_plan(&origin.input(&plan), None).finish(analysis);
-    let tree = analysis.planned_tree(&origin.input(&plan)).0;
-    add_new_dependencies(&mut plan, &tree);
-    let (steps, edges) = steps(&plan);
-    let name = |step: Step| step_name(&plan, Point::Step(step));
-    let address = |&(Step::Delete(index) | Step::Write(index)): &Step| &plan.objects[index].address;
-    let errors =
-        report.findings.iter().filter(|it| it.is_triggered && it.severity == Severity::Error);
-    let blocked: std::collections::BTreeSet<&str> =
-        errors.flat_map(|it| &it.resources).map(|it| it.address.as_str()).collect();
-    let is_blocked = |step: &&Step| {
-        matches!(step, Step::Delete(_)) && blocked.contains(address(step).to_string().as_str())
-    };
-    let mut drawing = Drawing {
-        nodes: steps.iter().copied().map(name).collect(),
-        edges: Default::default(),
-        blocked: steps.iter().filter(is_blocked).copied().map(name).collect(),
-    };
-    for (later, earlier) in edges {
-        let edge = (step_name(&plan, later), step_name(&plan, earlier));
-        if matches!(later, Point::Junction(..)) {
-            drawing.nodes.insert(edge.0.clone());
-        }
-        drawing.edges.insert(edge);
-    }
-    if let Some(around) = around {
-        let centre: Vec<String> = steps
-            .iter()
-            .filter(|step| address(step) == around || address(step).block() == *around)
-            .copied()
-            .map(name)
-            .collect();
-        if centre.is_empty() {
-            return Err(format!("the plan does not change {around}"));
-        }
-        drawing = drawing.around(&centre);
-    }
-    report.gaps.retain(|gap| gap.kind.is_failure());
-    Ok((drawing, report.gaps))
 }
 
 /// The references that order two resources, whichever of them depends on the other.

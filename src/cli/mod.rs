@@ -3,6 +3,7 @@
 mod arguments;
 mod check;
 mod defaults;
+mod edits;
 mod explain;
 mod fixing;
 mod graph;
@@ -10,6 +11,7 @@ mod online;
 mod plans;
 mod run;
 mod scope;
+mod steps;
 mod terminal;
 mod threads;
 mod why;

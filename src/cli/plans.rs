@@ -30,6 +30,14 @@ impl Origin<'_> {
     pub fn input<'i>(&'i self, plan: &'i Plan<'i>) -> PlanInput<'i> {
         PlanInput { plan, name: &self.name, source: self.source, nearby: &self.nearby }
     }
+
+    /// Takes from the base, if there is one, what a plan hides.
+    pub fn learn_from_base(&self, analysis: &Analysis, plan: &mut Plan) {
+        if analysis.base.is_some() {
+            let root = analysis.planned_tree(&self.input(plan)).1.to_owned();
+            analysis.settle_stored_flags(&root, plan);
+        }
+    }
 }
 
 impl Named<'_> {
@@ -144,7 +152,10 @@ fn check_all(
     let check = |verifier: Option<Verifier>| {
         let one = |named: &Named| {
             named
-                .open(terminal, |plan, origin| analysis.check_plan(&origin.input(&plan), verifier))
+                .open(terminal, |mut plan, origin| {
+                    origin.learn_from_base(analysis, &mut plan);
+                    analysis.check_plan(&origin.input(&plan), verifier)
+                })
                 .unwrap_or_else(|message| {
                     let mut collector = Collector::default();
                     collector.gaps.push(Gap::new(GapKind::UnreadableInput, message));

@@ -70,6 +70,10 @@ impl UnreadFiles {
         unread
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
     pub fn sets(&self, variable: &str) -> bool {
         self.variables.contains(variable)
     }

@@ -13,6 +13,7 @@ mod guard;
 mod members;
 mod operators;
 mod portable;
+mod rewrite;
 mod terragrunt;
 mod types;
 mod value;

@@ -127,7 +127,7 @@ impl<'a> Evaluator<'a> {
         instances
     }
 
-    fn scopes_of(&mut self, unit: UnitId) -> Vec<usize> {
+    pub(super) fn scopes_of(&mut self, unit: UnitId) -> Vec<usize> {
         let Some((parent, call)) = self.tree.units[unit].caller else { return vec![0] };
         self.scopes_of(parent).into_iter().flat_map(|scope| self.repetitions(scope, call)).collect()
     }

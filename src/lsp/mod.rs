@@ -2,6 +2,7 @@
 //! again the roots that reach the open files. It never calls AWS.
 
 mod actions;
+mod bases;
 mod checked;
 mod client;
 mod diagnostics;

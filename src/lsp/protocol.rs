@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use gen_lsp_types as lsp;
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
@@ -18,6 +19,9 @@ type Failure = (ErrorCode, String);
 
 /// The command that stands for a code action. Its argument is the edit.
 const APPLY_EDIT: &str = "tfsnag.applyEdit";
+
+/// How long the server is idle before it looks whether the branch has moved.
+const BRANCH_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Server {
@@ -50,8 +54,13 @@ pub(crate) fn serve() -> io::Result<bool> {
         // Checking waits until the queue is empty, so a burst of keystrokes costs one check.
         let Some(next) = queue.pop_front() else {
             server.publish()?;
-            let Ok(next) = receiver.recv() else { return Ok(server.is_shut_down) };
-            queue.push_back(next);
+            match receiver.recv_timeout(BRANCH_POLL) {
+                Ok(next) => queue.push_back(next),
+                Err(RecvTimeoutError::Timeout) => {
+                    server.session.iter_mut().for_each(Session::follow_branch);
+                }
+                Err(RecvTimeoutError::Disconnected) => return Ok(server.is_shut_down),
+            }
             continue;
         };
         match next {

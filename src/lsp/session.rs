@@ -8,6 +8,7 @@ use lsp_server::Notification;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
+use super::bases::Bases;
 use super::checked::Checked;
 use super::diagnostics::Publisher;
 use super::documents::{Documents, Encoding};
@@ -25,6 +26,7 @@ pub(super) struct Session {
     cache: ParseCache,
     /// By the top of a repository. It is scanned again only when something on disk has changed.
     callers: FxHashMap<PathBuf, Callers>,
+    bases: Bases,
     /// Why some settings could not be used, and which of those reasons the user has been shown.
     errors: [BTreeSet<String>; 2],
     publisher: Publisher,
@@ -44,6 +46,7 @@ impl Session {
             invocation: workspace::invocation(Vec::new()),
             cache: ParseCache::default(),
             callers: FxHashMap::default(),
+            bases: Bases::default(),
             errors: Default::default(),
             publisher: Publisher::default(),
             is_stale: false,
@@ -76,7 +79,15 @@ impl Session {
     /// Something on disk may have changed.
     pub fn reload(&mut self) {
         self.callers.clear();
+        self.bases = Bases::default();
         self.is_stale = true;
+    }
+
+    /// No editor tells of a commit, or of a checkout that leaves the open files as they are.
+    pub fn follow_branch(&mut self) {
+        if self.bases.have_moved() {
+            self.reload();
+        }
     }
 
     /// Runs an analysis of a project on these files.
@@ -86,11 +97,13 @@ impl Session {
         disk: &Disk,
         run: impl FnOnce(&Analysis) -> T,
     ) -> T {
+        let base = checked.base.as_deref().map(|files| Loader::new(files, &self.cache));
         run(&Analysis {
             project: &checked.project,
             selection: &checked.selection,
             invocation: &self.invocation,
             loader: &Loader::new(disk, &self.cache),
+            base: base.as_ref(),
         })
     }
 
@@ -119,7 +132,10 @@ impl Session {
             open.filter(|place| is_variables(&place.to_string_lossy())).collect();
         let projects = self.projects();
         let loader = Loader::new(&self.disk, &self.cache);
-        for (project, selection, files) in projects {
+        let bases: Vec<_> = projects.iter().map(|(project, ..)| self.bases.of(project)).collect();
+        let base_loaders: Vec<Option<Loader>> =
+            bases.iter().map(|base| Some(Loader::new(base.as_deref()?, &self.cache))).collect();
+        for (position, (project, selection, files)) in projects.into_iter().enumerate() {
             let discovery = Discovery { project: &project, loader: &loader };
             let included = files.iter().filter(|file| {
                 !project.settings.excludes(file) && !file.iter().any(|part| part == ".terraform")
@@ -154,11 +170,13 @@ impl Session {
                 selection: &selection,
                 invocation: &self.invocation,
                 loader: &loader,
+                base: base_loaders[position].as_ref(),
             };
             let report = analysis.check_roots(&roots).finish(&analysis);
-            self.checked.push(Checked { project, selection, roots, report });
+            let base = bases[position].clone();
+            self.checked.push(Checked { project, selection, base, roots, report });
         }
-        // The loader's modules are what keeps the texts in use from being swept.
+        // The loaders' modules are what keeps the texts in use from being swept.
         self.cache.sweep();
     }
 

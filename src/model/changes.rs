@@ -1,7 +1,7 @@
 //! What is about to happen to the instances. Without [`Changes`], every delete is hypothetical.
 
 use super::{Action, Assumption, Evidence, InstanceId, Model, Step, Truth, Value};
-use crate::source::Name;
+use crate::source::{Location, Name};
 
 /// The one seam between the model and whatever says what changes.
 pub(crate) trait Changes {
@@ -13,6 +13,27 @@ pub(crate) trait Changes {
     fn precedes(&self, earlier: Step, later: Step) -> bool;
     /// Whether an object of this type is created, anew or as a replacement.
     fn creates(&self, type_name: &str) -> bool;
+    /// The instances of a type that are at a new address. They have no value before the change.
+    fn created(&self, type_name: &str) -> Vec<InstanceId>;
+    /// Whether an object could take the place of a created one without being replaced.
+    fn could_move(&self, from: InstanceId, to: InstanceId) -> bool;
+    /// What in the source deletes or replaces it, where both of its versions are in sight.
+    fn edited(&self, _of: InstanceId) -> Option<Edited> {
+        None
+    }
+}
+
+/// The part of an edit that deletes or replaces an instance.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Edited {
+    /// The changed line, if there is one.
+    pub location: Option<Location>,
+    /// The argument that forces the replacement.
+    pub argument: Option<Name>,
+    /// Its old and its new value, as HCL, unless either may be secret.
+    pub values: Option<[String; 2]>,
+    /// The instance whose own change makes that argument unknown.
+    pub follows: Option<InstanceId>,
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +74,15 @@ impl Model<'_> {
     /// What happens to it. `None` where its delete is only hypothetical.
     pub fn change(&self, instance: InstanceId) -> Option<&Change> {
         self.facts.changes()?.change(instance)
+    }
+
+    pub fn edited(&self, instance: InstanceId) -> Option<Edited> {
+        self.facts.changes()?.edited(instance)
+    }
+
+    /// The instances of a type that are about to be created at a new address.
+    pub fn created(&self, type_name: &str) -> Vec<InstanceId> {
+        self.facts.changes().map(|changes| changes.created(type_name)).unwrap_or_default()
     }
 
     pub fn action(&self, instance: InstanceId) -> Option<Action> {

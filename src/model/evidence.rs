@@ -54,6 +54,14 @@ pub(crate) enum Assumption {
     StillUsesRole(InstanceId),
     /// Nothing that the plan deletes takes the blocker along.
     BlockerStays,
+    /// An edit gives this argument another value, and not another way to write the old one.
+    Differs(Name),
+    /// The provider cannot update this argument in place.
+    ForcesReplacement(Name),
+    /// An edit keeps an instance, in unread code or under an unknown key.
+    StaysDeclared,
+    /// A `removed` block that does not say `destroy` is applied by Terraform.
+    RemovedBlockDestroys,
     /// A `doubt` of the catalog's.
     Stated(String),
 }

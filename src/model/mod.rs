@@ -25,7 +25,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use changes::{Change, Changes, Reason};
+pub(crate) use changes::{Change, Changes, Edited, Reason};
 pub(crate) use conditions::TraitMatch;
 pub(crate) use configured::Configured;
 pub(crate) use evidence::{Assumption, Evidence, Found, Unknown, surest};

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use super::{Change, Changes, Evidence, Facts, InstanceId, Reason, Source, Truth, Value};
 use crate::address::{Address, Key, Mode, ModulePath};
-use crate::catalog::Catalog;
+use crate::catalog::{Argument, Arguments, Catalog, Layout};
 use crate::config::{Item, Kind};
 use crate::eval::Guard;
 use crate::graph::Node;
@@ -181,6 +181,26 @@ impl Changes for Stored<'_> {
             created.map(|it| it.address.resource.type_name.as_str()).collect()
         });
         types.contains(type_name)
+    }
+
+    fn created(&self, type_name: &str) -> Vec<InstanceId> {
+        let is_new = |object: &Object| {
+            object.action == Action::Create && object.address.resource.type_name == type_name
+        };
+        let objects = self.plan.objects.iter().enumerate();
+        objects.filter(|(_, object)| is_new(object)).map(|(index, _)| InstanceId(index)).collect()
+    }
+
+    fn could_move(&self, from: InstanceId, to: InstanceId) -> bool {
+        let (old, new) = (&self.plan.objects[from.0], &self.plan.objects[to.0]);
+        let table = Arguments::of(&new.address.resource.type_name);
+        let (Some(table), Some(before), Some(after)) = (table, &old.before, &new.after) else {
+            return false;
+        };
+        // A plan leaves out what is unknown inside a block, so blocks cannot be compared.
+        let is_block = |row: &Argument| matches!(row.layout, Layout::Block | Layout::BlockSet);
+        let forcing = table.all().filter(|row| row.may_replace() && !is_block(row));
+        after.agrees_with(before, &forcing.map(|row| row.path).collect())
     }
 }
 

@@ -40,6 +40,18 @@ impl<'a> Attributes<'a> {
         })
     }
 
+    /// Whether the other has the same value for each of the named attributes that this one has a
+    /// known value for. No value is let out, so the names need not be the catalog's.
+    pub fn agrees_with(&self, other: &Attributes, names: &FxHashSet<&str>) -> bool {
+        let [ours, theirs] = [self, other].map(|side| {
+            let text = side.values.get();
+            let parse = |range| serde_json::from_str::<Json>(&text[range]).unwrap_or_default();
+            let picked = pick(Some(side.values), names).into_iter();
+            picked.map(|(name, range)| (name, parse(range))).collect::<Vec<_>>()
+        });
+        ours.iter().all(|attribute| theirs.contains(attribute))
+    }
+
     pub(super) fn id(&self) -> Option<String> {
         let (_, range) = pick(Some(self.values), &FxHashSet::from_iter(["id"])).into_vec().pop()?;
         serde_json::from_str(&self.values.get()[range]).ok()

@@ -3,6 +3,7 @@
 
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
+use crate::config::is_variables;
 use crate::source::Location;
 use crate::words::{is_unprintable, printable};
 
@@ -49,7 +50,9 @@ impl Mark<'_> {
 
     pub fn fits(&self) -> bool {
         let (file, (from, to)) = (&self.location.file, self.window());
-        !file.text.is_empty()
+        // The lines around an assignment may hold any secret.
+        !is_variables(&file.path.to_string_lossy())
+            && !file.text.is_empty()
             && (from..to).all(|line| file.line_start(line + 1) - file.line_start(line) <= WIDEST)
     }
 }

@@ -44,6 +44,7 @@ pub(super) fn lines(view: &View) -> Vec<String> {
     let hidden = nonzero(&[
         (summary.hidden, format!("{} less sure (--min-confidence possible)", summary.hidden)),
         (summary.suppressed, format!("{} suppressed", summary.suppressed)),
+        (summary.in_base, format!("{} that the base has too", summary.in_base)),
         (summary.baselined, format!("{} in the baseline", summary.baselined)),
     ]);
     lines.extend((!hidden.is_empty()).then(|| format!("Hidden: {}.", hidden.join(", "))));

@@ -106,7 +106,10 @@ fn in_full(view: &View, cause: &Cause) -> String {
     let mut marks: Vec<Mark> = own.filter(Mark::fits).collect();
     let mut facts = Vec::new();
     if marks.is_empty() && finding.location.is_some() {
-        facts.push(format!("At {}.", view.place_of(finding)));
+        // The label of what an edit runs into has the values, which nothing else shows.
+        let label =
+            if finding.is_triggered { format!(": {}", finding.label) } else { String::new() };
+        facts.push(format!("At {}{label}.", view.place_of(finding)));
     }
     for related in finding.related.iter().take(RELATED) {
         match related

@@ -86,6 +86,12 @@ impl Wording<'_, '_> {
                 format!("it still uses this role, although {} gives it another", self.name(*other))
             }
             Assumption::BlockerStays => "nothing that the plan deletes takes it along".into(),
+            Assumption::Differs(path) => format!("the new `{path}` is not the same as the old"),
+            Assumption::ForcesReplacement(path) => format!("a new `{path}` forces a replacement"),
+            Assumption::StaysDeclared => "it is still declared".into(),
+            Assumption::RemovedBlockDestroys => {
+                "the `removed` block destroys it, as in Terraform but not in OpenTofu".into()
+            }
             Assumption::Stated(text) => text.clone(),
         })
     }

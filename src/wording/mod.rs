@@ -2,6 +2,7 @@
 //! final: nothing appends to them, or parses them back. Backticks mark code.
 
 mod assumptions;
+mod edits;
 mod flag_ways;
 mod holder_ways;
 mod order_ways;

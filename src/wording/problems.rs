@@ -122,6 +122,11 @@ impl Wording<'_, '_> {
         let (name, holders) = (self.name(target), self.parties(Part::is_blocker));
         let hold = holders.agree("holds", "hold");
         let refusal = self.model.kind_of(target).refusal.as_deref().unwrap_or("fails");
+        if obstacle > Obstacle::Unordered
+            && let Some(edit) = self.edit_deletes(target)
+        {
+            return format!("{edit}, which {holders} still {hold}, so the delete {refusal}");
+        }
         match obstacle {
             Obstacle::UnlessApplied => format!(
                 "deleting {name} is safe only if its `create_before_destroy` has already been \
@@ -158,6 +163,11 @@ impl Wording<'_, '_> {
     /// What to say at the subject.
     pub fn label(&self) -> String {
         let subject = self.draft.subject.instance;
+        if subject == self.draft.deletes
+            && let Some(label) = self.edit_label(subject)
+        {
+            return label;
+        }
         match &self.draft.problem {
             Problem::BlockedDelete(_) | Problem::HeldNow(_) | Problem::GrantTakenAway => {
                 return self.why_deleted(subject);

@@ -139,6 +139,7 @@ impl Repository for Checkout<'_> {
             selection: &self.every_rule,
             invocation: self.invocation,
             loader: &Loader::new(&disk, self.cache),
+            base: None,
         });
         // Each trial has texts of its own, whose trees would otherwise pile up.
         self.cache.forget_all(texts.values().map(String::as_str));

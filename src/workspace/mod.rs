@@ -14,3 +14,4 @@ pub(crate) use checkout::Checkout;
 pub(crate) use discovery::{Callers, Discovery, deleted_files};
 pub(crate) use disk::{Disk, byte_order_mark, decode, place_of, read_input, rewrite, write};
 pub(crate) use project::{invocation, local_state, open_project, repository_of};
+pub(crate) use revision::AUTO;

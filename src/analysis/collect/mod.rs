@@ -229,7 +229,12 @@ struct Shown {
 
 impl Shown {
     fn of(draft: &Draft, model: &Model) -> Option<Self> {
-        if let Some(location) = site(model, &draft.subject) {
+        // What an edit runs into is shown at the line that was changed.
+        let subject = draft.subject.instance;
+        let edited = if subject == draft.deletes { model.edited(subject) } else { None };
+        if let Some(location) =
+            edited.and_then(|it| it.location).or_else(|| site(model, &draft.subject))
+        {
             return Some(Shown { location, party: None });
         }
         draft.parties.iter().enumerate().find_map(|(index, party)| {

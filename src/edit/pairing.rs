@@ -1,0 +1,221 @@
+//! Which instance after an edit is which of those before it. Terraform goes by the address alone,
+//! once the `moved` blocks have been applied.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Edit;
+use super::actions::Prediction;
+use super::side::{Repeat, Side};
+use crate::address::{Address, Key};
+use crate::config::{Module, Origin, Tree, Unit};
+use crate::eval::InstanceId;
+
+/// The other side's instance with the same address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Partner {
+    Is(InstanceId),
+    Absent,
+    /// There may be one: the other side's keys are unknown, or its code was not read.
+    Untold,
+}
+
+pub(super) struct Paired {
+    /// For an instance of the base, where the moves take it.
+    pub address: Rc<Address>,
+    pub is_moved: bool,
+    pub partner: Partner,
+    pub prediction: OnceCell<Prediction>,
+}
+
+impl Paired {
+    fn alone(address: Address) -> Self {
+        Self {
+            address: Rc::new(address),
+            is_moved: false,
+            partner: Partner::Absent,
+            prediction: OnceCell::new(),
+        }
+    }
+}
+
+/// The instances of one resource type, each by its number on its own side.
+pub(super) struct Pairs {
+    pub old: BTreeMap<InstanceId, Paired>,
+    pub new: BTreeMap<InstanceId, Paired>,
+}
+
+impl Edit<'_> {
+    pub(super) fn pair(&self, type_name: &str) -> Pairs {
+        let alone = |side: &Side| -> BTreeMap<InstanceId, Paired> {
+            let instances = side.instances(type_name).into_iter();
+            instances.map(|it| (it, Paired::alone(side.address(it)))).collect()
+        };
+        let mut pairs = Pairs { old: alone(&self.before), new: alone(&self.after) };
+        self.apply_moves(&mut pairs.old);
+        self.match_addresses(&mut pairs);
+        self.mark_untold(&mut pairs);
+        pairs
+    }
+
+    fn apply_moves(&self, old: &mut BTreeMap<InstanceId, Paired>) {
+        let mut moves = Vec::new();
+        let mut taken = FxHashSet::default();
+        for (&instance, paired) in old.iter() {
+            let stated = self.refactorings.destination(&paired.address);
+            let address = stated.clone().unwrap_or_else(|| (*paired.address).clone());
+            match self.implied_move(instance, address).or(stated) {
+                Some(destination) => moves.push((instance, destination)),
+                None => drop(taken.insert(Rc::clone(&paired.address))),
+            }
+        }
+        for (instance, destination) in moves {
+            // Terraform leaves an object where it is if another is already at its destination.
+            if let Some(paired) = old.get_mut(&instance)
+                && !taken.contains(&destination)
+            {
+                paired.address = Rc::new(destination);
+                paired.is_moved = true;
+            }
+        }
+    }
+
+    /// A resource that gains or loses `count` moves to or from index 0 by itself. A call does not.
+    fn implied_move(&self, instance: InstanceId, address: Address) -> Option<Address> {
+        let (unit, item) = self.after.tree().find(&address)?;
+        let declaration = &self.after.tree().item(unit, item).declaration;
+        let had_one = self.before.repeats(instance).last() == Some(&Repeat::Once);
+        let key = match (&address.key, declaration.expr("count"), declaration.expr("for_each")) {
+            (Key::None, Some(_), _) if had_one => Key::Index(0),
+            (Key::Index(0), None, None) => Key::None,
+            _ => return None,
+        };
+        Some(Address { key, ..address })
+    }
+
+    fn match_addresses(&self, pairs: &mut Pairs) {
+        // Stand-ins may share an address, and then pair in their order.
+        let mut free: FxHashMap<Rc<Address>, VecDeque<InstanceId>> = FxHashMap::default();
+        for (&new, paired) in &pairs.new {
+            free.entry(Rc::clone(&paired.address)).or_default().push_back(new);
+        }
+        for (&old, paired) in &mut pairs.old {
+            let mut address = Rc::clone(&paired.address);
+            // An unknown `count` is taken to keep the object that a block had before it.
+            if !free.contains_key(&address) && paired.is_moved && address.key == Key::Index(0) {
+                address = Rc::new(Address { key: Key::None, ..(*address).clone() });
+            }
+            let Some(candidates) = free.get_mut(&address) else { continue };
+            let Some(new) = candidates.pop_front_if(|new| self.can_share_keys(old, *new)) else {
+                continue;
+            };
+            if is_comparable(self.before.tree(), self.after.tree(), &address) {
+                paired.partner = Partner::Is(new);
+                pairs.new.entry(new).and_modify(|it| it.partner = Partner::Is(old));
+            }
+        }
+    }
+
+    /// False where a key is unknown, but cannot be the same: a number is never a name.
+    fn can_share_keys(&self, old: InstanceId, new: InstanceId) -> bool {
+        if !self.before.is_stand_in(old) && !self.after.is_stand_in(new) {
+            return true;
+        }
+        let (mut before, mut after) = (self.before.repeats(old), self.after.repeats(new));
+        let own = [before.pop(), after.pop()];
+        let is_own_shared = own[0] == own[1] || !own.contains(&Some(Repeat::ForEach));
+        // A move may have taken it into or out of a module, so only the repeated calls count.
+        before.retain(|repeat| *repeat != Repeat::Once);
+        after.retain(|repeat| *repeat != Repeat::Once);
+        is_own_shared && before == after
+    }
+
+    fn mark_untold(&self, pairs: &mut Pairs) {
+        let (before, after) = (self.before.tree(), self.after.tree());
+        // Instances of one block are repeated alike, so one that is a stand-in speaks for all.
+        let mut by_block: FxHashMap<Address, InstanceId> = FxHashMap::default();
+        for (&new, paired) in &pairs.new {
+            let first = by_block.entry(paired.address.block()).or_insert(new);
+            if self.after.is_stand_in(new) {
+                *first = new;
+            }
+        }
+        let mut is_any_untold = false;
+        for (&old, paired) in pairs.old.iter_mut().filter(|it| it.1.partner == Partner::Absent) {
+            let is_stand_in = self.before.is_stand_in(old);
+            let may_keep_key = by_block.get(&paired.address.block()).is_some_and(|&new| {
+                (is_stand_in || self.after.is_stand_in(new))
+                    && (paired.is_moved || self.can_share_keys(old, new))
+            });
+            let may_be_moved = is_stand_in && self.refactorings.moves_block_of(&paired.address);
+            // The provider converts an object that moves to another type.
+            let changes_type = paired.address.resource.type_name != self.before.item(old).type_name;
+            if may_keep_key
+                || may_be_moved
+                || changes_type
+                || may_hide(after, before, &paired.address)
+            {
+                paired.partner = Partner::Untold;
+                is_any_untold = true;
+            }
+        }
+        for (&new, paired) in pairs.new.iter_mut().filter(|it| it.1.partner == Partner::Absent) {
+            let was_declared = before.find(&paired.address).is_some();
+            let had_stand_in = || {
+                let mut old =
+                    pairs.old.iter().filter(|it| it.1.address.block() == paired.address.block());
+                old.any(|(&old, _)| self.before.is_stand_in(old) && self.can_share_keys(old, new))
+            };
+            if is_any_untold
+                || self.refactorings.may_import(&paired.address)
+                || self.refactorings.may_retype_to(&paired.address)
+                || may_hide(before, after, &paired.address)
+                || (was_declared && had_stand_in())
+            {
+                paired.partner = Partner::Untold;
+            }
+        }
+    }
+}
+
+/// The units of a tree along an address, from the root for as far as its calls are there.
+fn units_along<'t>(tree: &'t Tree, address: &Address) -> Vec<&'t Unit> {
+    let unit = |depth| tree.descend(address.module[..depth].iter().map(|(call, _)| call.as_str()));
+    (0..=address.module.len()).map_while(unit).map(|unit| &tree.units[unit]).collect()
+}
+
+fn is_read(unit: &Unit) -> bool {
+    !matches!(unit.origin, Origin::Outline | Origin::Missing)
+}
+
+/// An outline leaves things out, so it can be held only against itself.
+fn is_comparable(one: &Tree, other: &Tree, address: &Address) -> bool {
+    let mut units = units_along(one, address).into_iter().zip(units_along(other, address));
+    units.all(|(one, other)| {
+        (is_read(one) && is_read(other))
+            || (one.origin == other.origin && one.module.dir == other.module.dir)
+    })
+}
+
+/// Whether `tree` may have an instance at an address, in code that was not read.
+fn may_hide(tree: &Tree, other: &Tree, address: &Address) -> bool {
+    let (ours, theirs) = (units_along(tree, address), units_along(other, address));
+    let Some(deepest) = ours.last() else { return false };
+    match theirs.get(ours.len() - 1) {
+        Some(same) => {
+            !is_comparable(tree, other, address) || is_broken(&deepest.module, &same.module)
+        }
+        None => !is_read(deepest) || deepest.module.gaps.iter().any(|gap| gap.kind.is_failure()),
+    }
+}
+
+/// Whether a file that differs from the other side's could not be read whole.
+fn is_broken(module: &Module, other: &Module) -> bool {
+    let failures = module.gaps.iter().filter(|gap| gap.kind.is_failure());
+    failures.filter_map(|gap| gap.location.as_ref()).any(|place| {
+        !other.files.iter().any(|file| file.path == place.file.path && file.text == place.file.text)
+    })
+}

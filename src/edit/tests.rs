@@ -1,0 +1,617 @@
+//! Each case is a diff: a line that starts with `-` is only in the base, and one with `+` only in
+//! the edit. The expected actions were seen in real plans, unless a case says that it is unknown.
+
+use crate::analysis::{Analysis, Report};
+use crate::level::Confidence;
+use crate::model::{Changes, Facts};
+use crate::plan::Action;
+use crate::testing::{MemoryFiles, ROOT};
+
+const ROOT_MODULE: &str = "provider \"aws\" { region = \"us-east-1\" }\n";
+
+const GROUP: &str = r#"
+resource "aws_security_group" "g" {
+- description = "old"
++ description = "new"
+}
+"#;
+
+const SERVER: &str = r#"
+resource "aws_instance" "i" {
+  vpc_security_group_ids = [aws_security_group.g.id]
+}
+"#;
+
+fn with_diff<T>(diff: &str, run: impl FnOnce(&Analysis) -> T) -> T {
+    let side = |own: char, other: char| {
+        let lines = diff.lines().filter(|line| !line.starts_with(other));
+        let lines: Vec<&str> = lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect();
+        MemoryFiles::split(&(lines.join("\n") + "\n"))
+    };
+    let (before, after) = (side('-', '+'), side('+', '-'));
+    before.with(|base| after.with(|now| run(&Analysis { base: Some(base.loader), ..*now })))
+}
+
+/// `~` marks an action that is likely, and `?` one that is possible.
+#[track_caller]
+fn plans(diff: &str, expected: &[&str]) {
+    let mut actions = Vec::new();
+    with_diff(diff, |analysis| {
+        analysis.with_edits(&analysis.loader.module(ROOT.as_ref()).unwrap(), |edit, _| {
+            for instance in edit.objects() {
+                let change = edit.change(instance).unwrap();
+                let mark = match change.evidence.confidence() {
+                    Confidence::Certain => "",
+                    Confidence::Likely => "~",
+                    Confidence::Possible => "?",
+                };
+                let verb = match change.action {
+                    Action::Keep if mark.is_empty() => continue,
+                    Action::Keep => "keep",
+                    Action::Forget | Action::ForgetThenCreate => "forget",
+                    Action::Create => "create",
+                    Action::Update => "update",
+                    Action::Delete => "delete",
+                    Action::DeleteThenCreate => "replace",
+                    Action::CreateThenDelete => "create-first",
+                };
+                actions.push(format!("{verb}{mark} {}", edit.address(instance)));
+            }
+        })
+    });
+    actions.sort();
+    let mut expected = expected.to_vec();
+    expected.sort_unstable();
+    assert_eq!(actions, expected);
+}
+
+fn check(diff: &str) -> Report {
+    with_diff(diff, |analysis| analysis.check_roots(&[ROOT.into()]).finish(analysis))
+}
+
+/// The rule and the subject of each finding that the edit runs into.
+#[track_caller]
+fn runs_into(diff: &str, expected: &[&str]) {
+    let findings = check(diff).findings;
+    let triggered = findings.iter().filter(|finding| finding.is_triggered);
+    let found: Vec<String> =
+        triggered.map(|it| format!("{} {}", it.rule, it.resources[0].address)).collect();
+    assert_eq!(found, expected);
+}
+
+const GROUP_IS_BLOCKED: &[&str] = &["security-group-in-use aws_security_group.g"];
+
+/// The file and the line's text at which the first triggered finding is shown, and its label.
+fn shown(diff: &str) -> (String, String) {
+    let report = check(diff);
+    let finding = report.findings.iter().find(|finding| finding.is_triggered).unwrap();
+    let place = finding.location.as_ref().unwrap();
+    let line = place.file.text.lines().nth(place.line() - 1).unwrap().trim();
+    (format!("{}: {line}", place.file.path.file_name().unwrap().display()), finding.label.clone())
+}
+
+mod values {
+    use super::*;
+
+    #[test]
+    fn syntax_locals_types_and_set_order_do_not_matter() {
+        plans(
+            r#"
++locals { port = "80" }
+resource "aws_lb_target_group" "t" {
+- name = "a-b"
+- port = 80
++ name = join("-", ["a", "b"])
++ port = local.port
+}
+resource "aws_lb" "l" {
+- subnets = ["s-1", "s-2"]
++ subnets = ["s-2", "s-1"]
+}"#,
+            &[],
+        );
+    }
+
+    #[test]
+    fn a_variables_file_beats_a_default_and_can_replace() {
+        let diff = |given: &str| {
+            format!(
+                r#"
+variable "zone" {{
+- default = "a"
++ default = "b"
+}}
+resource "aws_subnet" "s" {{ availability_zone = var.zone }}
+#- terraform.tfvars
+-zone = "c"
++zone = "{given}""#
+            )
+        };
+        plans(&diff("c"), &[]);
+        plans(&diff("d"), &["replace aws_subnet.s"]);
+    }
+
+    #[test]
+    fn a_file_is_an_input() {
+        plans(
+            r#"
+resource "aws_launch_configuration" "c" { user_data = file("boot.sh") }
+#- boot.sh
+-true
++false"#,
+            &["replace aws_launch_configuration.c"],
+        );
+    }
+
+    #[test]
+    fn an_unset_variable_is_the_same_on_both_sides() {
+        let diff = |name: &str| {
+            format!(
+                r#"
+variable "env" {{}}
+variable "other" {{}}
+locals {{ prefix = "app-${{var.env}}" }}
+resource "aws_security_group" "g" {{
+- name = "app-${{var.env}}-web"
++ name = "{name}"
+}}"#
+            )
+        };
+        plans(&diff("${local.prefix}-web"), &[]);
+        plans(&diff("${local.prefix}-api"), &["replace aws_security_group.g"]);
+        plans(&diff("app-${var.other}-web"), &["replace? aws_security_group.g"]);
+    }
+
+    #[test]
+    fn a_new_input_of_a_library_has_its_default() {
+        plans(
+            r#"
+variable "name" {}
++variable "group_name" { default = null }
+resource "aws_db_subnet_group" "g" {
+- name = lower("${var.name}-db")
++ name = lower(coalesce(var.group_name, "${var.name}-db"))
+}"#,
+            &[],
+        );
+    }
+
+    #[test]
+    fn a_new_default_of_a_library_replaces_for_those_who_keep_it() {
+        plans(
+            r#"
+-variable "port" { default = 80 }
++variable "port" { default = 81 }
+resource "aws_lb_target_group" "t" { port = var.port }"#,
+            &["replace~ aws_lb_target_group.t"],
+        );
+    }
+
+    #[test]
+    fn a_first_value_replaces_unless_it_is_the_providers() {
+        let diff = |line: &str| format!("resource \"aws_security_group\" \"g\" {{\n+{line}\n}}");
+        plans(&diff(r#"description = "Managed by Terraform""#), &[]);
+        plans(&diff(r#"description = "Web""#), &["replace aws_security_group.g"]);
+        plans(&diff(r#"name = "web""#), &["replace aws_security_group.g"]);
+        // What AWS or the provider chose is not in the source.
+        plans(&diff(r#"vpc_id = "vpc-1""#), &["replace? aws_security_group.g"]);
+        let generated = r#"name = "terraform-20250101120000000000000001""#;
+        plans(&diff(generated), &["replace? aws_security_group.g"]);
+    }
+
+    #[test]
+    fn a_computed_argument_can_be_dropped_but_a_prefix_replaces() {
+        let diff = |line: &str| {
+            format!("resource \"aws_security_group\" \"g\" {{\n-name = \"web\"\n+{line}\n}}")
+        };
+        plans(&diff(""), &[]);
+        plans(&diff(r#"name_prefix = "web""#), &["replace aws_security_group.g"]);
+    }
+
+    #[test]
+    fn a_nested_argument_is_judged_by_its_own_row() {
+        let diff = |name: &str| {
+            format!(
+                "resource \"aws_instance\" \"i\" {{\nroot_block_device {{\n\
+                 -{name} = 1\n+{name} = 2\n}}\n}}"
+            )
+        };
+        plans(&diff("volume_size"), &["update aws_instance.i"]);
+        plans(&diff("kms_key_id"), &["replace aws_instance.i"]);
+    }
+
+    #[test]
+    fn a_lookup_is_the_same_under_another_name_and_unknown_with_another_question() {
+        let diff = |id: &str| {
+            format!(
+                r#"
+-data "aws_vpc" "a" {{ id = "vpc-1" }}
++data "aws_vpc" "b" {{ id = "{id}" }}
+resource "aws_subnet" "s" {{
+- cidr_block = data.aws_vpc.a.cidr_block
++ cidr_block = data.aws_vpc.b.cidr_block
+}}"#
+            )
+        };
+        plans(&diff("vpc-1"), &[]);
+        plans(&diff("vpc-2"), &["replace? aws_subnet.s"]);
+    }
+
+    #[test]
+    fn doubt_spreads_from_a_type_without_a_table() {
+        let diff = |type_name: &str| {
+            format!(
+                r#"
+resource "{type_name}" "n" {{
+- length = 1
++ length = 2
+}}
+resource "aws_security_group" "g" {{ name = "web-${{{type_name}.n.id}}" }}"#
+            )
+        };
+        plans(&diff("random_pet"), &["replace random_pet.n", "replace aws_security_group.g"]);
+        plans(&diff("acme_name"), &["replace? acme_name.n", "replace? aws_security_group.g"]);
+    }
+
+    #[test]
+    fn names_that_refer_to_each_other_end() {
+        plans(
+            r#"
+resource "aws_security_group" "a" { name = aws_security_group.b.name }
+resource "aws_security_group" "b" { name = aws_security_group.a.name }
++resource "aws_vpc" "v" {}"#,
+            &["create aws_vpc.v", "replace? aws_security_group.a", "replace? aws_security_group.b"],
+        );
+    }
+}
+
+mod addresses {
+    use super::*;
+
+    #[test]
+    fn instances_pair_by_address_and_key() {
+        plans(
+            r#"
+resource "aws_vpc" "v" {
+- for_each = toset(["a", "b"])
++ for_each = toset(["a", "c"])
+}"#,
+            &[r#"create aws_vpc.v["c"]"#, r#"delete aws_vpc.v["b"]"#],
+        );
+    }
+
+    #[test]
+    fn removing_a_middle_element_shifts_the_rest() {
+        plans(
+            r#"
+-locals { zones = ["a", "b", "c"] }
++locals { zones = ["a", "c"] }
+resource "aws_subnet" "s" {
+  count             = length(local.zones)
+  availability_zone = local.zones[count.index]
+}"#,
+            &["replace aws_subnet.s[1]", "delete aws_subnet.s[2]"],
+        );
+    }
+
+    #[test]
+    fn moves_chain_in_any_order_on_calls_and_inside_modules() {
+        plans(
+            r#"
+-module "a" { source = "./m" }
++module "c" {
++  source   = "./m"
++  for_each = toset(["k"])
++}
++moved {
++  from = module.b
++  to   = module.c["k"]
++}
++moved {
++  from = module.a
++  to   = module.b
++}
+#- m/main.tf
+-resource "aws_vpc" "old" { cidr_block = "10.0.0.0/16" }
++resource "aws_vpc" "new" { cidr_block = "10.1.0.0/16" }
++moved {
++  from = aws_vpc.old
++  to   = aws_vpc.new
++}"#,
+            &[r#"replace module.c["k"].aws_vpc.new"#],
+        );
+    }
+
+    #[test]
+    fn a_move_in_json_counts() {
+        plans(
+            r#"
+-resource "aws_vpc" "a" { count = 2 }
++resource "aws_vpc" "b" { count = 2 }
++#- moved.tf.json
++{ "moved": [{ "from": "aws_vpc.a", "to": "aws_vpc.b" }] }"#,
+            &[],
+        );
+    }
+
+    #[test]
+    fn a_resource_follows_a_new_count_and_a_call_does_not() {
+        plans("resource \"aws_vpc\" \"v\" {\n+count = 1\n}", &[]);
+        plans("resource \"aws_vpc\" \"v\" {\n-count = 1\n}", &[]);
+        plans(
+            "module \"m\" {\nsource = \"./m\"\n+count = 1\n}\n\
+             #- m/main.tf\nresource \"aws_vpc\" \"v\" {}",
+            &["delete module.m.aws_vpc.v", "create module.m[0].aws_vpc.v"],
+        );
+    }
+
+    #[test]
+    fn an_unknown_count_hides_which_instances_exist() {
+        let diff = |new: &str| {
+            format!("variable \"n\" {{}}\nresource \"aws_vpc\" \"v\" {{\n-count = 1\n+{new}\n}}")
+        };
+        plans(&diff("count = var.n"), &["keep? aws_vpc.v[0]"]);
+        // But a name is never a number.
+        plans(&diff("for_each = var.n"), &["delete aws_vpc.v[0]", "create aws_vpc.v"]);
+    }
+
+    #[test]
+    fn a_forgotten_target_is_safe_and_a_forgotten_holder_still_holds() {
+        let forget = |address: &str| {
+            format!("+removed {{\n+from = {address}\n+lifecycle {{ destroy = false }}\n+}}\n")
+        };
+        let group = "-resource \"aws_security_group\" \"g\" {}\n";
+        let server = |sign: char| {
+            format!(
+                "{sign}resource \"aws_instance\" \"i\" {{\n\
+                 -vpc_security_group_ids = [aws_security_group.g.id]\n{sign}}}\n"
+            )
+        };
+        runs_into(&[group, &server(' '), &forget("aws_security_group.g")].concat(), &[]);
+        runs_into(&[group, &server('-'), &forget("aws_instance.i")].concat(), GROUP_IS_BLOCKED);
+    }
+
+    #[test]
+    fn the_id_of_what_is_imported_may_be_the_old_one() {
+        plans(
+            r#"
++resource "aws_vpc" "v" {}
++import {
++  to = aws_vpc.v
++  id = "vpc-1"
++}
+resource "aws_subnet" "s" {
+- vpc_id = "vpc-1"
++ vpc_id = aws_vpc.v.id
+}"#,
+            &["replace? aws_subnet.s"],
+        );
+    }
+
+    #[test]
+    fn a_file_that_does_not_parse_deletes_nothing() {
+        plans(
+            "-resource \"aws_vpc\" \"v\" {}\n+resource \"aws_vpc\" \"v\" {",
+            &["keep? aws_vpc.v"],
+        );
+    }
+
+    #[test]
+    fn a_version_without_an_outline_deletes_nothing_and_is_a_gap() {
+        let diff = r#"
+module "vpc" {
+  source  = "terraform-aws-modules/vpc/aws"
+- version = "6.6.0"
++ version = "99.0.0"
+  create_igw = false
+}"#;
+        plans(diff, &["keep? module.vpc.aws_vpc.this[0]"]);
+        assert!(check(diff).gaps.iter().any(|gap| gap.message.contains("version of module.vpc")));
+    }
+}
+
+mod order {
+    use super::*;
+
+    const CREATE_FIRST: &str = "lifecycle { create_before_destroy = true }";
+
+    /// The group, replaced, with a line added on the given sides.
+    fn group_with(sign: char, line: &str) -> String {
+        GROUP.replace("\n}", &format!("\n{sign}{line}\n}}"))
+    }
+
+    #[test]
+    fn a_new_id_replaces_where_it_forces_and_else_updates() {
+        plans(
+            r#"
+resource "aws_vpc" "v" {
+- cidr_block = "10.0.0.0/16"
++ cidr_block = "10.1.0.0/16"
+}
+resource "aws_security_group" "g" {
+  name   = "web"
+  vpc_id = aws_vpc.v.id
+}
+resource "aws_instance" "by_id" { vpc_security_group_ids = [aws_security_group.g.id] }
+resource "aws_instance" "by_name" { security_groups = [aws_security_group.g.name] }"#,
+            &["replace aws_vpc.v", "replace aws_security_group.g", "update aws_instance.by_id"],
+        );
+    }
+
+    #[test]
+    fn an_updated_holder_blocks_and_a_replaced_one_does_not() {
+        runs_into(&[GROUP, SERVER].concat(), GROUP_IS_BLOCKED);
+        let replaced = SERVER.replace("\n}", "\n-ami = \"a\"\n+ami = \"b\"\n}");
+        runs_into(&[GROUP, &replaced].concat(), &[]);
+    }
+
+    #[test]
+    fn ignore_changes_stops_a_replacement_but_pins_a_holder() {
+        plans(&group_with('+', "lifecycle { ignore_changes = [description] }"), &[]);
+        let ignoring = "\n+lifecycle { ignore_changes = [vpc_security_group_ids] }\n}";
+        let diff = group_with(' ', CREATE_FIRST) + &SERVER.replace("\n}", ignoring);
+        runs_into(&diff, GROUP_IS_BLOCKED);
+    }
+
+    #[test]
+    fn a_trigger_fires_on_an_update_but_not_on_a_shrink() {
+        let diff = |edit: &str, trigger: &str| {
+            format!(
+                "resource \"aws_subnet\" \"s\" {{\n{edit}\n}}\nresource \"aws_vpc\" \"v\" {{\n\
+                 +lifecycle {{ replace_triggered_by = [{trigger}] }}\n}}"
+            )
+        };
+        let tagged = "+tags = { a = 1 }";
+        plans(&diff(tagged, "aws_subnet.s"), &["update aws_subnet.s", "replace aws_vpc.v"]);
+        plans(&diff(tagged, "aws_subnet.s.id"), &["update aws_subnet.s"]);
+        plans(&diff("-count = 2\n+count = 1", "aws_subnet.s"), &["delete aws_subnet.s[1]"]);
+    }
+
+    #[test]
+    fn a_replacement_takes_create_first_from_the_new_side() {
+        runs_into(&(group_with('+', CREATE_FIRST) + SERVER), &[]);
+        runs_into(&(group_with('-', CREATE_FIRST) + SERVER), GROUP_IS_BLOCKED);
+        let inherited = SERVER.replace("\n}", &format!("\n+{CREATE_FIRST}\n}}"));
+        plans(
+            &[GROUP, &inherited].concat(),
+            &["create-first aws_security_group.g", "update aws_instance.i"],
+        );
+    }
+
+    #[test]
+    fn a_delete_takes_create_first_from_the_base() {
+        let diff = |sign: char| {
+            format!(
+                r#"
+resource "aws_security_group" "g" {{
+- count = 2
++ count = 1
+{sign}{CREATE_FIRST}
+}}
+resource "aws_instance" "i" {{ vpc_security_group_ids = aws_security_group.g[*].id }}"#
+            )
+        };
+        runs_into(&diff('-'), &[]);
+        runs_into(&diff('+'), &["security-group-in-use aws_security_group.g[1]"]);
+    }
+
+    #[test]
+    fn create_first_under_an_unchanged_name_fails() {
+        let named = group_with(' ', &format!("name = \"web\"\n{CREATE_FIRST}"));
+        runs_into(&named, &["security-group-replacement aws_security_group.g"]);
+    }
+
+    #[test]
+    fn a_holder_whose_line_is_dropped_keeps_what_it_had() {
+        let dropped = SERVER.replace("  vpc_sec", "- vpc_sec");
+        runs_into(&(group_with(' ', CREATE_FIRST) + &dropped), GROUP_IS_BLOCKED);
+    }
+
+    #[test]
+    fn a_list_that_is_wholly_unknown_leaves_an_instance_as_it_is() {
+        let compacted = SERVER.replace('[', "compact([").replace(']', "])");
+        let diff = group_with(' ', CREATE_FIRST) + &compacted;
+        plans(&diff, &["create-first aws_security_group.g"]);
+        runs_into(&diff, GROUP_IS_BLOCKED);
+    }
+
+    #[test]
+    fn a_network_balancer_is_replaced_only_by_a_known_shrink() {
+        let diff = |edit: &str| {
+            format!(
+                "resource \"aws_subnet\" \"s\" {{\n{edit}\n}}\nresource \"aws_lb\" \"l\" {{\n\
+                 load_balancer_type = \"network\"\nsubnets = aws_subnet.s[*].id\n}}"
+            )
+        };
+        plans(&diff("-count = 2\n+count = 1"), &["delete aws_subnet.s[1]", "replace aws_lb.l"]);
+        plans(
+            &diff("count = 1\n-vpc_id = \"a\"\n+vpc_id = \"b\""),
+            &["replace aws_subnet.s[0]", "update aws_lb.l"],
+        );
+    }
+
+    #[test]
+    fn any_change_defers_a_lookup_that_names_the_resource() {
+        let diff = |id: &str| {
+            format!(
+                r#"
+resource "aws_vpc" "v" {{
++ tags = {{ a = 1 }}
+}}
+locals {{ id = aws_vpc.v.id }}
+data "aws_vpc" "d" {{ id = {id} }}
+resource "aws_security_group" "g" {{ vpc_id = data.aws_vpc.d.id }}"#
+            )
+        };
+        plans(&diff("aws_vpc.v.id"), &["update aws_vpc.v", "replace aws_security_group.g"]);
+        plans(&diff("local.id"), &["update aws_vpc.v"]);
+    }
+}
+
+mod reports {
+    use super::*;
+
+    const DESCRIBED: &str = "resource \"aws_security_group\" \"g\" { description = var.text }\n";
+
+    #[test]
+    fn the_changed_line_is_shown_with_both_values() {
+        let (line, label) = shown(&[GROUP, SERVER].concat());
+        assert_eq!(line, r#"main.tf: description = "new""#);
+        assert!(label.contains(r#""old""#) && label.contains(r#""new""#), "{label}");
+    }
+
+    #[test]
+    fn the_changed_line_may_be_in_a_variables_file_or_a_caller() {
+        let given = "#- terraform.tfvars\n-text = \"a\"\n+text = \"b\"";
+        let diff = ["variable \"text\" {}\n", DESCRIBED, SERVER, given].concat();
+        assert_eq!(shown(&diff).0, r#"terraform.tfvars: text = "b""#);
+        let call = "module \"m\" {\nsource = \"./m\"\n-text = \"a\"\n+text = \"c\"\n}\n";
+        let diff = [call, "#- m/group.tf\nvariable \"text\" {}\n", DESCRIBED, SERVER].concat();
+        assert_eq!(shown(&diff).0, r#"main.tf: text = "c""#);
+    }
+
+    #[test]
+    fn a_cascade_is_shown_where_it_starts() {
+        let diff = r#"
+resource "aws_vpc" "v" {
+- cidr_block = "10.0.0.0/16"
++ cidr_block = "10.1.0.0/16"
+}
+resource "aws_security_group" "g" { vpc_id = aws_vpc.v.id }"#;
+        let (line, label) = shown(&[diff, SERVER].concat());
+        assert_eq!(line, r#"main.tf: cidr_block = "10.1.0.0/16""#);
+        assert!(label.contains("aws_vpc.v"), "{label}");
+    }
+
+    #[test]
+    fn a_sensitive_value_is_not_quoted() {
+        let variable = "variable \"text\" {\nsensitive = true\n-default = \"hunter1\"\n\
+                        +default = \"hunter2\"\n}\n";
+        let report = check(&[ROOT_MODULE, variable, DESCRIBED, SERVER].concat());
+        let finding = report.findings.iter().find(|finding| finding.is_triggered).unwrap();
+        assert!(!format!("{} {}", finding.message, finding.label).contains("hunter"));
+        // A report quotes the line that it points at.
+        assert!(!shown(&[ROOT_MODULE, variable, DESCRIBED, SERVER].concat()).0.contains("hunter"));
+    }
+
+    #[test]
+    fn a_value_from_an_unchanged_variables_file_is_not_quoted() {
+        let group = GROUP.replace(r#""new""#, "var.token");
+        let given = "#- terraform.tfvars\ntoken = \"hunter2\"";
+        let (_, label) = shown(&["variable \"token\" {}\n", &group, SERVER, given].concat());
+        assert!(!label.contains("hunter"), "{label}");
+    }
+
+    #[test]
+    fn what_cannot_be_told_is_hidden_and_a_gap() {
+        let group = GROUP.replace(r#""new""#, "var.text");
+        let diff = ["variable \"text\" {}\n", &group, SERVER].concat();
+        let report = check(&diff);
+        assert!(report.findings.iter().all(|finding| !finding.is_triggered));
+        let gaps: Vec<&str> = report.gaps.iter().map(|gap| gap.message.as_str()).collect();
+        assert_eq!(
+            gaps,
+            ["whether the new `description` replaces aws_security_group.g is not known"]
+        );
+    }
+}

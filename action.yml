@@ -14,14 +14,19 @@ inputs:
   base:
     description: The branch of origin to compare with. In a pull request it is the target. Empty turns this off.
     default: ${{ github.base_ref }}
+  log:
+    description: The output of a failed apply or destroy, to explain in place of a check.
+    default: ""
   args:
-    description: More options for `tfsnag check`, split at white space. Quotes and globs have no effect.
+    description: >-
+      More options for `tfsnag check`, or with a log for `tfsnag why`, split at white space. Quotes
+      and globs have no effect.
     default: ""
 
 outputs:
   exit-code:
     description: 0 if clean, 1 for findings, 2 if the check could not be done in full.
-    value: ${{ steps.check.outputs.exit-code }}
+    value: ${{ steps.check.outputs.exit-code || steps.why.outputs.exit-code }}
 
 runs:
   using: composite
@@ -75,7 +80,7 @@ runs:
     # A workflow that passed without a base must not fail for want of one, so this only warns.
     - name: Fetch the base
       id: base
-      if: inputs.base != '' && !contains(inputs.args, '--base')
+      if: inputs.log == '' && inputs.base != '' && !contains(inputs.args, '--base')
       shell: bash
       env:
         INPUT_BASE: ${{ inputs.base }}
@@ -99,6 +104,7 @@ runs:
 
     - name: Check
       id: check
+      if: inputs.log == ''
       shell: bash
       env:
         INPUT_PATHS: ${{ inputs.paths }}
@@ -124,3 +130,27 @@ runs:
         cat "$summary" >>"$GITHUB_STEP_SUMMARY"
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
         exit "$code"
+
+    - name: Explain the log
+      id: why
+      if: inputs.log != ''
+      shell: bash
+      env:
+        INPUT_LOG: ${{ inputs.log }}
+        INPUT_PLANS: ${{ inputs.plans }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: |
+        summary=$(mktemp "$RUNNER_TEMP/tfsnag-summary.XXXXXX")
+        command=(tfsnag why --format markdown)
+        read -r -a words <<<"${INPUT_ARGS//$'\n'/ }"
+        command+=("${words[@]}")
+        while read -r plan; do
+          if [[ -n $plan ]]; then command+=("--plan=$plan"); fi
+        done <<<"$INPUT_PLANS"
+
+        code=0
+        "${command[@]}" -- "$INPUT_LOG" >"$summary" || code=$?
+        tee -a "$GITHUB_STEP_SUMMARY" <"$summary"
+        echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+        # The job has failed already. This step fails only if it has nothing to show.
+        if [[ ! -s $summary ]]; then exit "$code"; fi

@@ -4,6 +4,7 @@
 //! cargo bench                                        scale, plan, and the editor on the demo
 //! cargo bench -- trees tflint[,checkov,trivy] DIR..  against parse-only and the peers
 //! cargo bench -- growth                              inputs that could take quadratic time
+//! cargo bench -- run                                 500,000 lines through `tfsnag run`
 //! cargo bench -- editor FILE                         10,000 edits of one file
 //! ```
 
@@ -12,6 +13,7 @@ mod generated;
 mod growth;
 mod measure;
 mod trees;
+mod wrapped;
 
 use std::path::Path;
 
@@ -33,6 +35,7 @@ fn main() -> Result {
         ["growth"] => growth::all(),
         ["code-actions"] => growth::code_actions(),
         ["plan"] => generated::large_plan(),
+        ["run"] => wrapped::pass_through(),
         // The two floors run as processes too.
         ["parse-only"] => trees::parse_only(),
         ["skip-only", file] => generated::skip_only(Path::new(file)),

@@ -1,9 +1,6 @@
 //! The log reader must not panic on any bytes, and must not care where they are cut.
 //!
-//! ```sh
-//! mkdir -p fuzz/corpus/log
-//! cargo +nightly fuzz run log fuzz/corpus/log fixtures/logs -- -max_len=4096 -max_total_time=300
-//! ```
+//! `fuzz/run` runs this.
 //!
 //! The library exports only its command line, so the reader's modules are compiled in here.
 

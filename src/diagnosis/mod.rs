@@ -9,7 +9,7 @@ pub(crate) use table::{Row, meanings_of};
 
 use self::table::TABLE;
 use crate::finding::{Advice, Finding};
-use crate::live::{Answer, Target, Verdict};
+use crate::live::{Answer, Blocker, Target, Verdict};
 use crate::log::Operation;
 use crate::source::Location;
 use crate::words::printable;
@@ -78,11 +78,15 @@ impl Diagnosis {
     pub fn learn(&mut self, answers: &[Answer]) {
         let Some(answer) = self.answer(answers).filter(|it| it.has_news()) else { return };
         self.verdict = answer.verdict();
-        self.ways.retain(|way| way.kind != FIND_HOLDER);
-        // Nothing has to change, so the other ways would be needless work.
-        if matches!(self.verdict, Verdict::Clear | Verdict::Wait) {
-            self.ways = advice("let-it-run", &self.operation, None).into_iter().collect();
+        let is_held = matches!(self.verdict, Verdict::Act | Verdict::Unknown);
+        // No change to the configuration helps against a leftover, or against nothing.
+        if is_held && answer.blockers.iter().any(Blocker::may_be_declared) {
+            self.ways.retain(|way| way.kind != FIND_HOLDER);
+        } else {
+            self.ways.clear();
         }
+        let first = advice(if is_held { "release" } else { "let-it-run" }, &self.operation, None);
+        self.ways.splice(..0, first);
     }
 }
 

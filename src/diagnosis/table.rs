@@ -71,7 +71,7 @@ impl Row {
     fn explains(&self, operation: &Operation, error: &Diagnostic) -> bool {
         let says_any = |all: &[String]| all.iter().any(|words| error.says(words));
         let has_verb = self.verb.is_none() || operation.verb.is_none_or(|it| self.verb == Some(it));
-        let has_code = operation.code().is_some_and(|code| any_matches(&self.codes, code));
+        let has_code = any_matches(&self.codes, operation.code().unwrap_or_default());
         let has_type = match operation.type_name() {
             Some(name) => any_matches(&self.types, name),
             None => says_any(&self.nouns),

@@ -41,6 +41,11 @@ impl Target {
 }
 
 impl Blocker {
+    /// Whether it is, or may be, something that a configuration declares.
+    pub fn may_be_declared(&self) -> bool {
+        self.address.is_some() || self.is_rule || (!self.is_foreign && !self.row.types.is_empty())
+    }
+
     /// Whether it may be, or belong to, the object of an operation.
     pub fn may_belong_to(&self, operation: &Operation) -> bool {
         let id = operation.id.as_deref().unwrap_or_default();

@@ -11,7 +11,7 @@ use crate::address::Address;
 pub(super) const TEXT_BYTES: usize = 4096;
 
 static CODE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:RequestID: [^ ]*,(?: HostID: [^ ]*,)?|api error) ([A-Z][A-Za-z0-9.]{2,80}):")
+    pattern(r"(?:(?:RequestID|HostID): [^ ]*,|api error) ([A-Z][A-Za-z0-9.]{2,80}):")
 });
 /// The SDK of older providers puts nothing in front of the code.
 static BARE_CODE: LazyLock<Regex> = LazyLock::new(|| {
@@ -84,7 +84,9 @@ impl Diagnostic {
         let opening = opening(summary);
         let verb = verb_of(&opening).or_else(|| verb_of(&call.rsplit(' ').next()?.to_lowercase()));
         let is_from_old_sdk = call.is_empty() && (verb.is_some() || text.contains("status code: "));
-        let code = match capture(&CODE) {
+        // S3 puts a host's id between the request's and the code.
+        let after_ids = &text[text.find("HostID: ").unwrap_or_default()..];
+        let code = match CODE.captures(after_ids).map(|found| found[1].to_owned()) {
             None if is_from_old_sdk => capture(&BARE_CODE),
             code => code,
         };

@@ -38,15 +38,20 @@ pub(super) fn open(line: &str) -> Opened<'_> {
         text = without_gitlab_stream(rest);
     }
     let Some(rest) = text.strip_prefix("STDOUT ").or_else(|| text.strip_prefix("STDERR ")) else {
-        return Opened { unit: None, text };
+        return in_unit(text);
     };
     // `[unit] terraform: LINE`. There is a unit only with `--all`.
-    let (unit, rest) = match rest.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
-        Some((unit, rest)) => (Some(unit), rest),
-        None => (None, rest),
-    };
-    let text = rest.split_once(':').map_or(rest, |(_program, text)| text);
+    let Opened { unit, text } = in_unit(rest);
+    let text = text.split_once(':').map_or(text, |(_program, text)| text);
     Opened { unit, text: text.strip_prefix(' ').unwrap_or(text) }
+}
+
+/// Takes off `[unit] `, which is also how many scripts label the roots that they run.
+fn in_unit(text: &str) -> Opened<'_> {
+    match text.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
+        Some((unit, text)) if unit.len() < PREFIX_BYTES => Opened { unit: Some(unit), text },
+        _ => Opened { unit: None, text },
+    }
 }
 
 /// `gh run view --log` puts these before the time, each with a tab.

@@ -68,6 +68,8 @@ fn each_form_of_a_code_is_read() {
     for (text, code) in [
         ("operation error S3: DeleteBucket, RequestID: 1, api error Busy: no", "Busy"),
         ("operation error S3: DeleteBucket, RequestID: 1, HostID: a/b=, BucketX: no", "BucketX"),
+        ("operation error S3: Del, RequestID: 1, HostID: a/b=, api error Full: no", "Full"),
+        ("operation error S3: Del, RequestID: 1, HostID: a/b=, deserialization failed", "-"),
         ("RequestID: , api error InvalidGroup.InUse: no", "InvalidGroup.InUse"),
         ("BucketNotEmpty: no\n\tstatus code: 409, request id: 1", "BucketNotEmpty"),
         ("timeout while waiting (last error: DependencyViolation: no)", "DependencyViolation"),
@@ -125,6 +127,12 @@ fn terragrunt_repeats_no_error() {
     let quoted = "10:51:16.000 ERROR  error occurred:\n\n".to_owned() + &prefixed("  ", &error);
     let log = prefixed("10:51:15.633 STDOUT [blue] terraform: ", START) + &own + &quoted + &quoted;
     assert_eq!(unresolved(&log), [format!("[blue] {FAILED}")]);
+}
+
+#[test]
+fn a_label_in_brackets_names_the_unit() {
+    let log = prefixed("[a/b] ", &(START.to_owned() + &plain(&subnet_error())));
+    assert_eq!(unresolved(&log), [format!("[a/b] {FAILED}")]);
 }
 
 #[test]

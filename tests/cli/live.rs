@@ -3,6 +3,8 @@
 mod advice;
 mod credentials;
 mod logs;
+#[cfg(unix)]
+mod run;
 
 use std::collections::BTreeSet;
 

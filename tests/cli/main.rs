@@ -7,10 +7,13 @@ mod graph;
 mod limits;
 #[cfg(feature = "live")]
 mod live;
+mod logs;
 mod lsp;
 #[cfg(feature = "live")]
 mod mock_aws;
 mod plans;
+#[cfg(unix)]
+mod run;
 mod sandbox;
 mod settings;
 mod shared_fixes;

@@ -42,6 +42,18 @@ fn a_clear_subnet_does_not_hide_another_failure() {
 }
 
 #[test]
+fn only_a_holder_that_may_be_declared_calls_for_a_change_to_the_configuration() {
+    for (description, ways) in
+        [("ES logs", &["release", "two-applies"][..]), ("aws-K8S-i-0000000f", &["release"])]
+    {
+        let item = interface("eni-00000001", description, "<status>available</status>");
+        let (sandbox, _mock) = with_interfaces(move |_, _| interfaces(&item, ""));
+        let report = sandbox.pipe("why - --format json", STUCK.as_bytes()).json();
+        assert_eq!(column(&report["failures"][0]["ways"], "/kind"), ways);
+    }
+}
+
+#[test]
 fn aws_is_asked_in_the_region_that_the_log_shows() {
     let (sandbox, mock) = aws(|_, _| Reply::Fixture);
     let plan = "  - arn = \"arn:aws:ec2:ap-south-1:123456789012:subnet/subnet-0000000a\" -> null\n";

@@ -39,7 +39,7 @@ pub(crate) enum Way {
     /// Replace the holders whenever the target is replaced or removed.
     ReplaceHolders(Held),
     /// Have the provider generate its name.
-    UsePrefix(InstanceId),
+    UsePrefix(Held),
     /// Keep `create_before_destroy` from applying to it.
     ReplaceDeleteFirst(InstanceId),
     /// Apply a second time, which makes this again.
@@ -102,7 +102,9 @@ impl HeldBy {
             change: if may_shrink { OnChange::Either } else { hold.change },
             carrier: through.map(|it| Mention::at(it.instance, it.hold.path.as_str())),
             via,
-            is_only: model.count_named(holder, hold) <= 1,
+            // On source, one symbolic subnet often stands for a whole list.
+            is_only: model.count_named(holder, hold) <= 1
+                && (model.has_changes() || hold.kind != kind::SUBNET),
         }
     }
 
@@ -132,12 +134,15 @@ impl Way {
         let perhaps = |it: Replaced| Replaced { is_sure: false, ..it };
         let mut all = Vec::new();
         match self {
-            Way::CreateFirst(Held { target, holders }) => {
-                if takes_prefix(model, *target) {
+            Way::CreateFirst(Held { target, holders })
+            | Way::UsePrefix(Held { target, holders }) => {
+                // Changing to a prefix is itself a replacement, with a new id for every holder.
+                let is_replaced_now = takes_prefix(model, *target) && !model.is_deleted(*target);
+                if is_replaced_now {
                     all.push(surely(*target));
                 }
                 // Holders that know it by name see a new name as a change to their argument.
-                if model.keeps_name_when_replaced(*target) {
+                if is_replaced_now || model.keeps_name_when_replaced(*target) {
                     all.extend(holders.iter().filter_map(HeldBy::if_changed));
                 }
             }
@@ -151,7 +156,6 @@ impl Way {
             Way::FollowChanges(holders) => {
                 all.extend(holders.iter().filter_map(HeldBy::if_changed).map(perhaps));
             }
-            Way::UsePrefix(target) => all.push(surely(*target)),
             _ => {}
         }
         all.retain(|it| !model.is_deleted(it.instance));

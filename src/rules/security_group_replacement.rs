@@ -4,7 +4,7 @@
 use super::shapes::in_use;
 use super::{Check, Level, Rule};
 use crate::catalog::{Field, RuleId, TraitName};
-use crate::finding::{Draft, Mention, Problem, Way};
+use crate::finding::{Draft, Held, Mention, Problem, Way};
 use crate::level::Severity;
 use crate::model::{Action, InstanceId, Model, kind};
 
@@ -31,7 +31,9 @@ fn check(_: &Rule, model: &Model) -> Vec<Draft> {
         {
             let subject = Mention::at(group, model.entry(group).path(Field::Name));
             let draft = Draft::new(subject, Problem::GroupNameClash, fixed.evidence);
-            drafts.push(draft.way(Way::UsePrefix(group)));
+            let holdings = model.holdings(kind::SECURITY_GROUP);
+            let held = Held::new(model, group, holdings.iter().filter(|it| it.target == group));
+            drafts.push(draft.ways([Way::UsePrefix(held), Way::Keep(group)]));
         }
     }
     drafts

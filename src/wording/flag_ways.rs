@@ -21,7 +21,7 @@ impl Wording<'_, '_> {
     ) -> Advice {
         let advice = match self.placer.flag(group, flag) {
             FlagPlace::Literal { block, argument, is_overridden } => {
-                let title = format!("Turn `{argument}` on in {}.", self.describe(block));
+                let title = format!("Set `{argument}` on {}.", self.describe(block));
                 let advice =
                     Advice::new("set-argument", title).snippet(format!("{argument} = true"));
                 // An override file would undo an edit of the block.

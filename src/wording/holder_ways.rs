@@ -30,8 +30,10 @@ impl Wording<'_, '_> {
     }
 
     pub(super) fn create_first(&self, target: InstanceId) -> Advice {
-        let title =
-            format!("Have {} create the new one before it deletes the old.", self.block(target));
+        let title = format!(
+            "Replace {} create-first, so that its holders move before the old one goes.",
+            self.block(target)
+        );
         let mut advice = Advice::new("create-first", title).snippet(CREATE_FIRST);
         let has_name = self.model.field(target, Field::Name).is_blank() != Some(true);
         let is_generated = self.model.entry(target).path(Field::Prefix).is_some();
@@ -71,7 +73,8 @@ impl Wording<'_, '_> {
             let label = &self.model.address(target).resource.name;
             format!("\"{}\"", prefix_from(label, entry.longest_prefix.unwrap_or(usize::MAX)))
         });
-        let step = format!("Remove its `{name}`, and change whatever finds it by that name.");
+        let step =
+            format!("Use `{prefix}` in place of `{name}`, and update whatever finds it by name.");
         (step, format!("{prefix} = {value}"))
     }
 
@@ -113,6 +116,7 @@ impl Wording<'_, '_> {
         let last = match (is_replaced, needs_twin) {
             (true, true) => format!("Apply. Then remove {name}, and apply again."),
             (true, false) => "Apply. Then make the change, name it there again, and apply.".into(),
+            _ if !self.model.is_deleted(*target) => "Apply, and only then make the change.".into(),
             _ => format!("Apply. Then make the change to {name}, and apply again."),
         };
         advice = advice.step(last);
@@ -227,8 +231,9 @@ impl Wording<'_, '_> {
 
     /// The last resort, where every other way would replace something that keeps data.
     pub(super) fn keep(&self, target: InstanceId) -> Advice {
-        let parties = self.draft.parties.iter().map(|party| party.mention.instance);
-        let stores = self.blocks(parties.filter(|&it| self.model.entry(it).may_keep_data()));
+        let at_risk = self.draft.ways.iter().flat_map(|way| way.replaces(self.model));
+        let at_risk = at_risk.map(|replaced| replaced.instance);
+        let stores = self.blocks(at_risk.filter(|&it| self.model.entry(it).may_keep_data()));
         let (name, entry) = (self.block(target), self.model.entry(target));
         let mut advice = Advice::new("keep", format!("Keep {name} as it is."));
         if !stores.0.is_empty() {

@@ -60,7 +60,7 @@ impl Wording<'_, '_> {
             Way::StoreCreateFirst(target) => self.store_create_first(*target),
             Way::TwoApplies(held) => self.two_applies(held),
             Way::ReplaceHolders(held) => self.replace_holders(held),
-            Way::UsePrefix(target) => self.use_prefix(*target),
+            Way::UsePrefix(held) => self.use_prefix(held.target),
             Way::Keep(target) => self.keep(*target),
             Way::ReplaceDeleteFirst(grant) => self.replace_delete_first(*grant),
             Way::ApplyAgain(grant) => Advice::new(

@@ -1,5 +1,6 @@
 //! Runs the binary as a user does.
 
+mod advice;
 mod check;
 mod fixes;
 mod formats;
@@ -15,6 +16,7 @@ mod plans;
 #[cfg(unix)]
 mod run;
 mod sandbox;
+mod screen;
 mod settings;
 mod shared_fixes;
 mod silence;

@@ -56,6 +56,20 @@ resource "aws_launch_template" "app" {
 }
 """
 
+ID_LIST = """
+resource "terraform_data" "app_ids" {
+  input = [for it in aws_subnet.app : it.id]
+}
+"""
+
+TWIN = """
+resource "aws_subnet" "twin" {
+  vpc_id            = aws_vpc.main.id
+  cidr_block        = "10.0.9.0/24"
+  availability_zone = "us-east-1b"
+}
+"""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -65,14 +79,15 @@ class Source:
     held: int | None = None
     creates_first: bool = False
     trigger: str = ""
+    has_twin: bool = False
 
     def render(self, holder: str) -> str:
         ids = "aws_subnet.app[*].id"
-        listed = f'resource "terraform_data" "ids" {{ input = {ids} }}'
+        held = ids if self.held is None else f"slice({ids}, 0, {self.held})"
         return f"""
 locals {{
   ranges = {list(self.ranges)}
-  held   = {ids if self.held is None else f"slice({ids}, 0, {self.held})"}
+  held   = {f"concat({held}, [aws_subnet.twin.id])" if self.has_twin else held}
 }}
 
 resource "aws_vpc" "main" {{
@@ -92,7 +107,8 @@ resource "{holder}" "app" {{
   {f"lifecycle {{ replace_triggered_by = [{self.trigger}] }}" if self.trigger else ""}
 }}
 {LAUNCH_TEMPLATE if holder == "aws_autoscaling_group" else ""}
-{listed if self.trigger == "terraform_data.ids" else ""}
+{ID_LIST if self.trigger == "terraform_data.app_ids" else ""}
+{TWIN if self.has_twin else ""}
 """
 
 
@@ -111,36 +127,41 @@ class Remedy:
     second: Source
 
 
-TWO_APPLIES = r"first take it out of \S+ and apply, then delete it in a second apply"
+TAKE_OUT = r"Undo the change to \S+ for now. Take it out of `\w+` of \S+ Apply. Then make the"
 REMEDIES = [
-    Remedy("removed", "two_applies", TWO_APPLIES, Source(held=1), REMOVED),
+    Remedy("removed", "two_applies", TAKE_OUT, Source(held=1), REMOVED),
     Remedy(
         "removed",
         "create_first",
-        r"undo this change, apply `lifecycle { create_before_destroy = true }` on \S+aws_subnet.app,"
-        r" and then make it again",
+        r"Apply `create_before_destroy` to \S+aws_subnet.app first. Undo this change",
         Source(creates_first=True),
         replace(REMOVED, creates_first=True),
     ),
     Remedy(
         "removed",
         "rebuild",
-        r"undo this change, apply [^.]*`replace_triggered_by` .*`terraform_data` whose `input`",
-        Source(trigger="terraform_data.ids"),
-        replace(REMOVED, trigger="terraform_data.ids"),
+        r"(?s)Undo this change, add this, and apply.*= \[terraform_data.app_ids\]",
+        Source(trigger="terraform_data.app_ids"),
+        replace(REMOVED, trigger="terraform_data.app_ids"),
     ),
-    Remedy("replaced", "two_applies", TWO_APPLIES, Source(held=1), replace(REPLACED, held=1)),
+    Remedy(
+        "replaced",
+        "two_applies",
+        r"declare the new subnet in a block of its own, .* Name the new one in",
+        Source(held=1, has_twin=True),
+        replace(REMOVED, has_twin=True),
+    ),
     Remedy(
         "replaced",
         "create_first",
-        r"Add `lifecycle { create_before_destroy = true }` to \S+aws_subnet.app",
+        r"Replace \S+aws_subnet.app create-first",
         START,
         replace(REPLACED, creates_first=True),
     ),
     Remedy(
         "replaced",
         "rebuild",
-        r"add `replace_triggered_by = \[aws_subnet.app\[1\].id\]` to the `lifecycle` of",
+        r"replace_triggered_by = \[aws_subnet.app\[1\].id\]",
         START,
         replace(REPLACED, trigger="aws_subnet.app[1].id"),
     ),
@@ -232,7 +253,7 @@ def test_the_plain_edit_is_blocked_and_reported(stages: dict[str, Stage], case: 
 
     # No remedy is advised that is not tried here.
     tried = [remedy for remedy in REMEDIES if remedy.edit == case.remedy.edit]
-    assert len(re.split(r"; or |\. Or ", finding["help"])) == len(tried)
+    assert len(finding["ways"]) == len(tried)
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

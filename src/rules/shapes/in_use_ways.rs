@@ -4,7 +4,7 @@
 use super::in_use::Blocker;
 use crate::catalog::Holder;
 use crate::finding::{Held, Way};
-use crate::model::{Action, Holding, InstanceId, Model, Obstacle};
+use crate::model::{Action, Holding, InstanceId, Model, Obstacle, Via};
 
 /// `all` is everything that holds the target, and `blockers` are sorted with the worst first.
 pub(super) fn for_blocked_delete(
@@ -56,7 +56,10 @@ pub(super) fn before_a_replacement(
     late: &[&Holding],
 ) -> Vec<Way> {
     let held = Held::new(model, target, late.iter().copied());
-    let first = if can_coexist(model, target) {
+    // A holder that would not follow the new one blocks the old one's delete all the same.
+    let follows =
+        |it: &&Holding| it.via == Via::Directly && !model.ignores_changes(it.holder, &it.hold.path);
+    let first = if can_coexist(model, target) && all.iter().all(follows) {
         Way::CreateFirst(Held::new(model, target, all.iter().copied()))
     } else {
         Way::TwoApplies(held)

@@ -52,3 +52,18 @@ impl FailOn {
         }
     }
 }
+
+/// How long a root is meant to stay, which decides what is a hazard in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lifespan {
+    #[default]
+    Lasting,
+    /// It is destroyed and created again, unattended.
+    Disposable,
+}
+
+impl Lifespan {
+    pub fn from_flag(is_disposable: bool) -> Self {
+        if is_disposable { Self::Disposable } else { Self::Lasting }
+    }
+}

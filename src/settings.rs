@@ -59,6 +59,8 @@ pub(crate) struct Root {
     #[serde(default)]
     pub var_files: Vec<PathBuf>,
     pub workspace: Option<String>,
+    #[serde(default)]
+    pub disposable: bool,
 }
 
 /// Says which root a data source reads, where the code leaves that open.

@@ -90,7 +90,7 @@ impl<'a> Analysis<'a> {
     /// Reports what applying the edit of a root runs into.
     pub(super) fn check_edit(&self, root: &Arc<Module>, collector: &mut Collector) -> Triggered {
         let mut triggered = Triggered::default();
-        let scope = Scope { root: &root.dir, input: None };
+        let scope = Scope { root: &root.dir, input: None, lifespan: self.lifespan(&root.dir) };
         let gaps = self.with_edits(root, |_, model| {
             for selected in self.selection.enabled() {
                 let drafts = selected.rule.run(model).into_iter();

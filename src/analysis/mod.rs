@@ -78,6 +78,9 @@ pub(crate) struct Report {
 pub(crate) struct Summary {
     pub files: usize,
     pub roots: usize,
+    /// How many of those are disposable.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub disposable: usize,
     /// Resource blocks, once for each module call; or a plan's objects.
     pub resources: usize,
     /// Below the wanted confidence.

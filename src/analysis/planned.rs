@@ -69,9 +69,10 @@ impl Analysis<'_> {
 
     pub fn check_plan(&self, input: &PlanInput, verifier: Option<Verifier>) -> Collector {
         let (tree, root, mismatch) = self.planned_tree(input);
-        let scope = Scope { root, input: Some(input.name) };
+        let scope = Scope { root, input: Some(input.name), lifespan: self.lifespan(root) };
         let mut collector = Collector::default();
         collector.roots.push(root.to_owned());
+        collector.add_lifespan(root, scope.lifespan);
         (collector.summary.plans, collector.summary.resources) = (1, input.plan.objects.len());
         collector.add_tree(&tree, false);
         collector.gaps.extend(mismatch.into_iter().chain(incompleteness(input)));
@@ -143,7 +144,7 @@ impl Analysis<'_> {
             Some(&values),
         );
         let model = Model::new(&facts, &source, catalog);
-        let rules = self.selection.enabled().filter(|it| it.runs_on_source());
+        let rules = self.selection.enabled().filter(|it| it.runs_on_source(scope.lifespan));
         let drafts: Vec<_> = rules.map(|selected| (selected, selected.rule.run(&model))).collect();
         let triggered = triggered.recv().unwrap_or_default();
         for (selected, drafts) in drafts {

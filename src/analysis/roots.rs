@@ -114,15 +114,17 @@ impl<'a> Analysis<'a> {
                 tree = self.tree_with(Arc::clone(&module), &inputs);
                 collector.add_tree(&tree, true);
             }
+            collector.add_lifespan(dir, inputs.lifespan);
             let source = Source::new(&tree);
             let facts = Configured::new(&source, self.environment(&inputs), None);
             let model = Model::new(&facts, &source, self.project.catalog());
-            for selected in self.selection.enabled().filter(|it| it.runs_on_source()) {
+            for selected in self.selection.enabled().filter(|it| it.runs_on_source(inputs.lifespan))
+            {
                 for draft in selected.rule.run(&model) {
                     // What the edit runs into is not reported again as a hazard for some day.
                     let subject = model.address(draft.subject.instance).block();
                     if !triggered.contains(&(selected.rule.id, subject)) {
-                        let scope = Scope { root: dir, input: None };
+                        let scope = Scope { root: dir, input: None, lifespan: inputs.lifespan };
                         collector.add(self, scope, &model, selected, draft);
                     }
                 }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use super::{Analysis, unit_at};
 use crate::config::{Assignment, Inputs, Module, UnreadFiles};
 use crate::gap::Gap;
+use crate::level::Lifespan;
 
 /// One way in which Terraform is run in a directory.
 struct Run<'a> {
     var_files: Vec<PathBuf>,
     workspace: Option<&'a str>,
+    lifespan: Lifespan,
 }
 
 impl Analysis<'_> {
@@ -22,7 +24,7 @@ impl Analysis<'_> {
         let use_defaults = !runs.is_empty()
             || (module.looks_like_root() && !self.project.settings.is_library(&module.dir));
         if runs.is_empty() {
-            runs.push(Run { var_files: Vec::new(), workspace: None });
+            runs.push(Run { var_files: Vec::new(), workspace: None, lifespan: Lifespan::Lasting });
         }
         for run in &mut runs {
             run.var_files.splice(..0, unit.iter().flat_map(|unit| unit.variable_files.clone()));
@@ -37,12 +39,20 @@ impl Analysis<'_> {
             Inputs {
                 use_defaults,
                 workspace: invocation.workspace.as_deref().or(run.workspace).map(str::to_owned),
+                lifespan: run.lifespan.max(self.selection.lifespan),
                 unread: unread.clone(),
                 unit: unit.as_ref().map(|unit| unit.dir.clone()),
                 ..Inputs::read(self.loader, module, &invocation.environment, &explicit)
             }
         };
         runs.into_iter().map(read).collect()
+    }
+
+    /// Of a root whose run is not known, as for a plan. It is disposable only if every run is.
+    pub fn lifespan(&self, root: &Path) -> Lifespan {
+        let stated = self.project.settings.roots_at(root);
+        let stated = stated.iter().map(|it| Lifespan::from_flag(it.disposable)).min();
+        stated.unwrap_or_default().max(self.selection.lifespan)
     }
 
     /// The inputs before and after an edit, for each way in which a root is run. A variables file
@@ -80,11 +90,16 @@ impl Analysis<'_> {
         for root in self.project.settings.roots_at(module.root_dir()) {
             let var_files =
                 root.var_files.iter().map(|file| module.root_dir().join(file)).collect();
-            runs.push(Run { var_files, workspace: root.workspace.as_deref() });
+            let lifespan = Lifespan::from_flag(root.disposable);
+            runs.push(Run { var_files, workspace: root.workspace.as_deref(), lifespan });
         }
         for file in &self.invocation.named_variable_files {
             if self.belongs_to(file, module) && !self.is_used(file, module, &runs) {
-                runs.push(Run { var_files: vec![file.clone()], workspace: None });
+                runs.push(Run {
+                    var_files: vec![file.clone()],
+                    workspace: None,
+                    lifespan: Lifespan::Lasting,
+                });
             }
         }
         runs

@@ -1,7 +1,7 @@
 //! Which rules run, and at what levels.
 
-use crate::finding::Draft;
-use crate::level::{Confidence, Severity};
+use crate::finding::{Draft, Risk};
+use crate::level::{Confidence, Lifespan, Severity};
 use crate::model::Model;
 use crate::rules::{self, Level, Rule};
 use crate::settings::RuleName;
@@ -15,6 +15,8 @@ pub(crate) struct Choice {
     pub extend_select: Vec<String>,
     pub ignore: Vec<String>,
     pub min_confidence: Option<Confidence>,
+    /// Of every root, whatever the settings say.
+    pub lifespan: Lifespan,
 }
 
 #[derive(Debug)]
@@ -28,17 +30,30 @@ pub(crate) struct Selected {
 
 impl Selected {
     /// Whether it reports hazards that no plan runs into yet.
-    pub fn runs_on_source(&self) -> bool {
+    pub fn runs_on_source(&self, lifespan: Lifespan) -> bool {
+        let is_disposable = lifespan == Lifespan::Disposable;
         match self.rule.latent {
             Level::On(_) => true,
             Level::OptIn(_) => self.is_named,
+            Level::Teardown | Level::Replacement => self.is_named || is_disposable,
+            Level::TeardownOnly => is_disposable,
             Level::Off => false,
         }
     }
 
-    pub(super) fn severity(&self, draft: &Draft, model: &Model) -> Severity {
+    pub(super) fn severity(&self, draft: &Draft, model: &Model, lifespan: Lifespan) -> Severity {
+        let is_disposable = lifespan == Lifespan::Disposable;
         let (own, configured) = if model.is_deleted(draft.deletes) {
-            (self.rule.planned, self.plan_level)
+            // An upgrade must not fail a pipeline whose apply would have worked.
+            let own = match draft.risk {
+                Risk::Sure => self.rule.planned,
+                _ if self.is_named || is_disposable => Severity::Warning,
+                _ => Severity::Note,
+            };
+            (own, self.plan_level)
+        } else if is_disposable && matches!(self.rule.latent, Level::Teardown | Level::TeardownOnly)
+        {
+            (Severity::Warning, self.level)
         } else {
             (self.rule.severity(), self.level)
         };
@@ -53,6 +68,7 @@ impl Selected {
 pub(crate) struct Selection {
     rules: Vec<Selected>,
     pub min_confidence: Confidence,
+    pub lifespan: Lifespan,
 }
 
 impl Selection {
@@ -70,6 +86,7 @@ impl Selection {
             extend_select: plain(&settings.extend_select),
             ignore: plain(&settings.ignore),
             min_confidence: settings.min_confidence,
+            ..Choice::default()
         };
         let select = |rule: Rule| {
             let has =
@@ -90,7 +107,11 @@ impl Selection {
         };
         let min_confidence =
             flags.min_confidence.or(stored.min_confidence).unwrap_or(Confidence::Likely);
-        Ok(Self { rules: all.into_iter().map(select).collect(), min_confidence })
+        Ok(Self {
+            rules: all.into_iter().map(select).collect(),
+            min_confidence,
+            lifespan: flags.lifespan,
+        })
     }
 
     pub fn enabled(&self) -> impl Iterator<Item = &Selected> {

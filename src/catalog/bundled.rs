@@ -6,10 +6,12 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{File, Outline};
+use super::{File, Outline, Type};
 use crate::files::{Entry, Files, normalize};
 
 mod generated {
+    use super::TypeRow;
+
     include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 }
 
@@ -21,6 +23,28 @@ pub(super) fn read<T: serde::de::DeserializeOwned>(name: &str, json: &str) -> T 
     serde_json::from_str(json).unwrap_or_else(|error| panic!("the bundled {name}: {error}"))
 }
 
+/// One name of a built-in type.
+pub(super) struct TypeRow {
+    pub name: &'static str,
+    pub kind: Option<&'static str>,
+    pub json: &'static str,
+}
+
+/// Sorted by name.
+pub(super) fn type_rows() -> &'static [TypeRow] {
+    &generated::TYPES
+}
+
+/// Parsed when it is first asked for, so that the size of the catalog costs a small root nothing.
+pub(super) fn type_named(name: &str) -> Option<&'static Type> {
+    static PARSED: [OnceLock<Box<Type>>; generated::TYPE_COUNT] =
+        [const { OnceLock::new() }; generated::TYPE_COUNT];
+    let index = type_rows().binary_search_by_key(&name, |row| row.name).ok()?;
+    let parse = || Box::new(Type { is_bundled: true, ..read(name, type_rows()[index].json) });
+    Some(PARSED[index].get_or_init(parse))
+}
+
+/// The built-in files, without their types.
 pub(super) fn catalog_files() -> impl Iterator<Item = (&'static str, &'static str)> {
     generated::CATALOG.iter().copied()
 }

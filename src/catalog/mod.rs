@@ -30,7 +30,8 @@ const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Catalog {
-    types: FxHashMap<Name, Arc<Type>>,
+    /// Those that the user's files add or add to. The built-in ones are read on demand.
+    extended_types: FxHashMap<Name, Type>,
     lookups: FxHashMap<Name, Arc<Lookup>>,
     kinds: BTreeMap<Name, Arc<Kind>>,
     pub version_notes: Vec<VersionNote>,
@@ -45,9 +46,6 @@ impl Catalog {
             let mut catalog = Catalog::default();
             for (name, text) in bundled::catalog_files() {
                 let file: File = bundled::read(name, text);
-                for (name, entry) in file.types {
-                    catalog.add_type(name, Type { is_bundled: true, ..entry });
-                }
                 for (name, kind) in file.kinds {
                     catalog.add_kind(name, kind);
                 }
@@ -134,12 +132,15 @@ impl Catalog {
         let known_aliases = self.get(&name).into_iter().flat_map(|known| &known.aliases);
         let mut names: BTreeSet<Name> = known_aliases.chain(&entry.aliases).cloned().collect();
         names.insert(name);
-        let entry = Arc::new(entry);
         for name in names {
-            match self.types.get_mut(&name) {
-                Some(known) => Arc::make_mut(known).absorb(Type::clone(&entry)),
-                None => _ = self.types.insert(name, Arc::clone(&entry)),
-            }
+            let merged = match self.get(&name).cloned() {
+                Some(mut known) => {
+                    known.absorb(entry.clone());
+                    known
+                }
+                None => entry.clone(),
+            };
+            self.extended_types.insert(name, merged);
         }
     }
 
@@ -155,12 +156,18 @@ impl Catalog {
     }
 
     pub fn get(&self, type_name: &str) -> Option<&Type> {
-        self.types.get(type_name).map(|entry| &**entry)
+        self.extended_types.get(type_name).or_else(|| bundled::type_named(type_name))
     }
 
-    #[cfg(test)]
-    pub fn types(&self) -> impl Iterator<Item = (&Name, &Type)> {
-        self.types.iter().map(|(name, entry)| (name, &**entry))
+    /// The built-in types that the user's files leave as they are.
+    fn unextended(&self) -> impl Iterator<Item = &'static bundled::TypeRow> {
+        bundled::type_rows().iter().filter(|row| !self.extended_types.contains_key(row.name))
+    }
+
+    /// Reads every type, which an ordinary check must not do.
+    fn types(&self) -> impl Iterator<Item = (&str, &Type)> {
+        let extended = self.extended_types.iter().map(|(name, entry)| (name.as_str(), entry));
+        extended.chain(self.unextended().filter_map(|row| Some((row.name, self.get(row.name)?))))
     }
 
     pub fn lookup(&self, type_name: &str) -> Option<&Lookup> {
@@ -177,8 +184,10 @@ impl Catalog {
     }
 
     pub fn types_of_kind<'c>(&'c self, kind: &'c str) -> impl Iterator<Item = &'c str> {
-        let types = self.types.iter().filter(move |(_, entry)| entry.kind.as_deref() == Some(kind));
-        types.map(|(name, _)| name.as_str())
+        let extended = self.extended_types.iter();
+        let extended = extended.filter(move |(_, entry)| entry.kind.as_deref() == Some(kind));
+        let bundled = self.unextended().filter(move |row| row.kind == Some(kind));
+        extended.map(|(name, _)| name.as_str()).chain(bundled.map(|row| row.name))
     }
 
     /// Whether an attribute stands for the resource itself.

@@ -18,7 +18,7 @@ impl Catalog {
             }
         }
         for moot in entry.cleanups.iter().filter_map(|cleanup| cleanup.moot_with) {
-            if !self.types.values().any(|other| other.has_trait(moot)) {
+            if !self.types().any(|(_, other)| other.has_trait(moot)) {
                 return Err(unknown("trait", moot.name(), TraitName::BUILTIN));
             }
         }
@@ -64,7 +64,7 @@ impl Catalog {
     }
 
     fn makes_a_cleanup_moot(&self, name: TraitName) -> bool {
-        let mut cleanups = self.types.values().flat_map(|entry| &entry.cleanups);
+        let mut cleanups = self.types().flat_map(|(_, entry)| &entry.cleanups);
         cleanups.any(|cleanup| cleanup.moot_with == Some(name))
     }
 

@@ -93,6 +93,9 @@ pub(super) struct Check {
     /// Hide the findings that this file lists
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     pub baseline: Option<PathBuf>,
+    /// The roots are destroyed and created again unattended: check all that stops either
+    #[arg(long, help_heading = "Rules")]
+    pub disposable: bool,
     /// Hide the findings that the base has too
     #[arg(long, requires = "base", conflicts_with_all = ["plan", "state", "write_baseline"])]
     #[arg(help_heading = "Rules")]

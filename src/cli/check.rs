@@ -11,7 +11,7 @@ use crate::analysis::{Analysis, Choice, Project, Report, Selection};
 use crate::catalog::Catalog;
 use crate::config::{Loader, ParseCache};
 use crate::fix;
-use crate::level::FailOn;
+use crate::level::{FailOn, Lifespan};
 use crate::report::{self, Baseline, Format, View};
 use crate::words::count;
 use crate::workspace::{self, Base, Checkout, Disk, decode, open_project, read_input};
@@ -137,6 +137,7 @@ fn choice(arguments: &Check) -> Choice {
         extend_select: trim(&arguments.extend_select),
         ignore: trim(&arguments.ignore),
         min_confidence: arguments.min_confidence,
+        lifespan: Lifespan::from_flag(arguments.disposable),
     }
 }
 

@@ -58,7 +58,7 @@ fn code_page(code: &str, meanings: &[&Row]) -> Vec<String> {
 fn level(rule: &Rule) -> &'static str {
     match rule.latent {
         Level::On(severity) => severity.name(),
-        Level::OptIn(_) => "opt-in",
-        Level::Off => "plan",
+        Level::OptIn(_) | Level::Teardown | Level::Replacement => "opt-in",
+        Level::TeardownOnly | Level::Off => "plan",
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Kind, Loader, Module};
 use crate::files::relative;
 use crate::gap::{Gap, GapKind};
+use crate::level::Lifespan;
 use crate::source::{Location, Name};
 use crate::syntax::{Attribute, Expr};
 use crate::words::few;
@@ -34,6 +35,8 @@ pub(crate) struct Inputs {
     /// its features off.
     pub use_defaults: bool,
     pub workspace: Option<String>,
+    /// Of this run. One root may be both a preview and production.
+    pub lifespan: Lifespan,
     /// The Terragrunt unit whose `inputs` set what `values` do not.
     pub unit: Option<PathBuf>,
     /// A variables file is unread, so no value is sure.

@@ -480,6 +480,11 @@ impl Value {
         }
     }
 
+    /// A string's text, with `filler` for each part that is unknown.
+    pub fn known_parts(&self, filler: &str) -> String {
+        self.parts().iter().map(|part| part.as_str().unwrap_or(filler)).collect()
+    }
+
     pub fn to_text(&self) -> Option<Arc<str>> {
         match self {
             Value::String(text) => Some(Arc::clone(text)),

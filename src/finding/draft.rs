@@ -1,6 +1,6 @@
 //! What a rule reports. It speaks of instances, and knows no file and no sentence.
 
-use super::{Part, Problem, Way};
+use super::{Part, Problem, Risk, Way};
 use crate::catalog::RuleId;
 use crate::level::Severity;
 use crate::model::{Evidence, InstanceId};
@@ -18,6 +18,7 @@ pub(crate) struct Draft {
     pub deletes: InstanceId,
     /// Keeps it below its rule's level, where this case is milder.
     pub ceiling: Severity,
+    pub risk: Risk,
     pub key: MergeKey,
     pub live: Option<Verification>,
 }
@@ -87,6 +88,7 @@ impl Draft {
             parties: Vec::new(),
             ways: Vec::new(),
             ceiling: Severity::Error,
+            risk: Risk::Sure,
             key: MergeKey::Block,
             live: None,
         }
@@ -120,6 +122,10 @@ impl Draft {
 
     pub fn at_most(self, ceiling: Severity) -> Self {
         Self { ceiling, ..self }
+    }
+
+    pub fn risk(self, risk: Risk) -> Self {
+        Self { risk, ..self }
     }
 
     pub fn key(self, key: MergeKey) -> Self {

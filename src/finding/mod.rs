@@ -2,6 +2,7 @@
 
 mod draft;
 mod problem;
+mod teardown;
 mod way;
 
 use rustc_hash::FxHashSet;
@@ -10,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use draft::{Draft, Drafted, Mention, MergeKey, Party, Verification};
 pub(crate) use problem::{Fate, Part, Problem, Sighting};
+pub(crate) use teardown::{Question, Risk, Teardown, TeardownWay};
 pub(crate) use way::{Held, HeldBy, Way, takes_prefix};
 
 use crate::catalog::RuleId;
@@ -24,6 +26,8 @@ pub(crate) struct Finding {
     pub confidence: Confidence,
     /// A plan, an edit or the destroy of a state runs into it.
     pub is_triggered: bool,
+    /// In a disposable root, which of its two questions this answers with a no.
+    pub question: Option<Question>,
     pub message: String,
     /// What to say at `location`.
     pub label: String,

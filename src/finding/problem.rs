@@ -1,5 +1,6 @@
 //! What is wrong, and what part each resource plays in it. `wording` has the sentences.
 
+use super::{Question, Teardown};
 use crate::model::{InstanceId, Obstacle, Via};
 use crate::source::Name;
 
@@ -62,6 +63,27 @@ pub(crate) enum Problem {
     StoredFlag {
         text: String,
     },
+    Teardown(Teardown),
+}
+
+impl Problem {
+    /// What it stops in a disposable root. `None` if that is only a replacement.
+    pub fn question(&self) -> Option<Question> {
+        match self {
+            Problem::Teardown(
+                Teardown::NameReserved { .. }
+                | Teardown::NameKept { .. }
+                | Teardown::LogGroupReturns,
+            ) => Some(Question::NextApply),
+            Problem::Teardown(Teardown::NameClash { .. } | Teardown::Overwritten { .. })
+            | Problem::ReplacedInUse
+            | Problem::SubnetHeld
+            | Problem::SubnetNeverLeft
+            | Problem::GroupNameClash
+            | Problem::GrantTakenAway => None,
+            _ => Some(Question::Destroy),
+        }
+    }
 }
 
 /// Something that AWS lists.
@@ -95,6 +117,18 @@ pub(crate) enum Part {
     EmrCluster(String),
     /// Replicates the subject to the edge.
     Distribution,
+    /// Adds to the subject's contents.
+    Writer,
+    /// Lets a writer create the subject.
+    LetsCreate,
+    /// Attaches a policy that nothing detaches.
+    Attacher,
+    /// Has snapshots that use the subject.
+    Snapshotted,
+    /// Has the subject's problem too, and depends on it, so that one cure serves both.
+    Follower,
+    /// Is deleted through the subject's provider.
+    SameProvider,
 }
 
 /// What becomes of a holder when its subnet is removed or replaced.

@@ -1,6 +1,6 @@
 //! What is about to happen to the instances. Without [`Changes`], every delete is hypothetical.
 
-use super::{Action, Assumption, Evidence, InstanceId, Model, Step, Truth, Value};
+use super::{Action, Assumption, Evidence, InstanceId, Model, Step, Truth, Value, nested};
 use crate::source::{Location, Name};
 
 /// The one seam between the model and whatever says what changes.
@@ -104,10 +104,24 @@ impl Model<'_> {
         self.action(instance).is_some_and(Action::replaces)
     }
 
+    /// Whether the whole root is about to be destroyed.
+    pub fn destroys_all(&self) -> bool {
+        *self.destroys_all.get_or_init(|| {
+            let Some(changes) = self.facts.changes() else { return false };
+            let goes = |it| matches!(self.action(it), Some(Action::Delete | Action::Forget) | None);
+            self.stored_objects().all(goes)
+                && !self.facts.types().iter().any(|type_name| changes.creates(type_name))
+        })
+    }
+
+    pub fn loses_data_when_deleted(&self, instance: InstanceId) -> bool {
+        self.entry(instance).keeps_data()
+    }
+
     /// The value at a path once the change is applied.
     pub fn value_after(&self, instance: InstanceId, path: &str) -> Value {
         match self.facts.changes() {
-            Some(changes) => changes.after(instance, path),
+            Some(changes) => nested::read(path, |path| changes.after(instance, path)),
             None => self.value(instance, path),
         }
     }

@@ -144,8 +144,12 @@ impl Facts for Configured<'_> {
         self.evaluator.borrow().instances[instance.0].guard.clone()
     }
 
+    fn written(&self, instance: InstanceId, path: &str) -> Value {
+        self.evaluator.borrow_mut().argument(instance, path)
+    }
+
     fn value(&self, instance: InstanceId, path: &str) -> Value {
-        let configured = self.evaluator.borrow_mut().argument(instance, path);
+        let configured = self.written(instance, path);
         let planned = self
             .object(instance)
             .filter(|_| !is_conclusive(&configured))

@@ -62,6 +62,12 @@ pub(crate) enum Assumption {
     StaysDeclared,
     /// A `removed` block that does not say `destroy` is applied by Terraform.
     RemovedBlockDestroys,
+    /// A name is the same in the next apply.
+    StaysTheSame(Unknown),
+    /// A user has credentials besides the key that Terraform made.
+    HasOtherCredentials,
+    /// Nodes need their route although the cluster has a private endpoint.
+    NeedsRoute,
     /// A `doubt` of the catalog's.
     Stated(String),
 }

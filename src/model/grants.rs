@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::policy::Policy;
+use super::policy::{IsWanted, Policy};
 use super::{
     Assumption, Coverage, Evidence, Found, Identity, InstanceId, Link, Model, Truth, Via, kind,
 };
@@ -159,7 +159,16 @@ impl<'a> Model<'a> {
     }
 
     pub fn covers(&self, grant: &Grant, action: &str) -> Coverage {
-        self.coverage(grant.owner, &grant.policy, action)
+        self.covers_on(grant, action, &|_| true)
+    }
+
+    /// The same, on some resource that `is_wanted`. A policy of AWS's is taken to be about all.
+    pub fn covers_on(&self, grant: &Grant, action: &str, is_wanted: IsWanted) -> Coverage {
+        self.coverage(grant.owner, &grant.policy, action, is_wanted)
+    }
+
+    pub fn denies_on(&self, grant: &Grant, action: &str, is_wanted: IsWanted) -> bool {
+        self.denies(grant.owner, &grant.policy, action, is_wanted)
     }
 
     /// The resources whose delete can take a right from a role before `user` is done with it.

@@ -14,9 +14,13 @@ mod holdings;
 mod identity;
 mod lifecycle;
 mod lookups;
+mod mentions;
+mod naming;
+mod nested;
 mod obstacles;
 mod policy;
 mod sites;
+mod statements;
 mod stored;
 
 use std::cell::RefCell;
@@ -59,6 +63,8 @@ pub(crate) mod kind {
     pub const ROLE: &str = "role";
     pub const LINKED_ROLE: &str = "service-linked-role";
     pub const POLICY: &str = "policy";
+    pub const USER: &str = "user";
+    pub const LOG_GROUP: &str = "log-group";
 }
 
 /// Where instances and their values come from.
@@ -77,6 +83,10 @@ pub(crate) trait Facts {
     fn guard(&self, instance: InstanceId) -> Guard;
     /// The value at a dotted path: as configured, or as stored.
     fn value(&self, instance: InstanceId, path: &str) -> Value;
+    /// The same, but never filled in from a plan, so that it shows how the value is made.
+    fn written(&self, instance: InstanceId, path: &str) -> Value {
+        self.value(instance, path)
+    }
     /// Whether `first` is sure to be gone before the delete of `second` starts.
     fn goes_before(&self, first: InstanceId, second: InstanceId) -> Truth;
     /// What is about to happen, where deletes are real.
@@ -117,6 +127,7 @@ pub(crate) struct Model<'a> {
     /// By kind, whether it is a tag, and name.
     texts: Cache<(Name, bool, Name), lookups::TextIndex>,
     grants: std::cell::OnceCell<FxHashMap<Identity, Vec<Grant>>>,
+    destroys_all: std::cell::OnceCell<bool>,
     /// How many links to each kind have been followed.
     followed: RefCell<FxHashMap<Name, usize>>,
     pub gaps: RefCell<Vec<Gap>>,
@@ -158,6 +169,7 @@ impl<'a> Model<'a> {
             matches: Cache::new(),
             texts: Cache::new(),
             grants: std::cell::OnceCell::new(),
+            destroys_all: std::cell::OnceCell::new(),
             followed: RefCell::default(),
             gaps: RefCell::default(),
         }
@@ -228,7 +240,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn value(&self, instance: InstanceId, path: &str) -> Value {
-        self.facts.value(instance, path)
+        nested::read(path, |path| self.facts.value(instance, path))
     }
 
     /// The value of the argument that the catalog lists under a field.

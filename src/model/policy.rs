@@ -1,12 +1,11 @@
-//! Whether an IAM policy allows an action. Conditions and `Deny` statements are not evaluated.
-
-use wildmatch::WildMatch;
+//! Whether an IAM policy allows an action. Conditions are not evaluated, and a `Deny` counts only
+//! where it is asked for.
 
 use super::identity::name_in_arn;
+use super::statements::Document;
 use super::{InstanceId, Model, kind};
-use crate::address::Mode;
 use crate::catalog::{Field, ManagedPolicies};
-use crate::eval::{Term, Value, decode_json};
+use crate::eval::{Term, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Coverage {
@@ -24,42 +23,78 @@ pub(super) enum Policy {
     Everything,
 }
 
-/// The keys of a statement: in JSON, and in the data source that writes JSON.
-struct Keys([&'static str; 4]);
+/// A policy that allows some action, and the resources on which it does.
+pub(crate) struct Allowing {
+    pub owner: InstanceId,
+    pub resources: Value,
+}
 
-const JSON: Keys = Keys(["Effect", "Action", "NotAction", "Resource"]);
-const BLOCK: Keys = Keys(["effect", "actions", "not_actions", "resources"]);
-
-/// How deep documents may be merged from others.
-const MERGES: usize = 4;
+/// Tells the resources of a statement that a question is about.
+pub(crate) type IsWanted<'w> = &'w dyn Fn(&Value) -> bool;
 
 impl Model<'_> {
     /// `owner` is the resource in whose arguments the policy is named.
-    pub(super) fn coverage(&self, owner: InstanceId, policy: &Policy, action: &str) -> Coverage {
+    pub(super) fn coverage(
+        &self,
+        owner: InstanceId,
+        policy: &Policy,
+        action: &str,
+        is_wanted: IsWanted,
+    ) -> Coverage {
+        let documents = self.documents(owner, policy);
+        if let Some(own) = documents.iter().map(|it| allows(it, action, is_wanted)).max() {
+            return own;
+        }
+        let Policy::Arn(arn) = policy else { return Coverage::Yes };
+        let Some((name, is_aws)) = self.managed_policy(arn) else { return Coverage::Unreadable };
+        match ManagedPolicies::get().allows(&name, action) {
+            Some(true) => Coverage::Yes,
+            Some(false) if is_aws => Coverage::No,
+            _ => Coverage::Unreadable,
+        }
+    }
+
+    /// Whether a policy is seen to deny an action.
+    pub(super) fn denies(
+        &self,
+        owner: InstanceId,
+        policy: &Policy,
+        action: &str,
+        is_wanted: IsWanted,
+    ) -> bool {
+        let documents = self.documents(owner, policy);
+        let mut statements = documents.iter().flat_map(|document| &document.statements);
+        statements.any(|it| it.is_denial() && it.covers(action, is_wanted) == Coverage::Yes)
+    }
+
+    /// Empty for a policy whose text is not in this configuration.
+    fn documents(&self, owner: InstanceId, policy: &Policy) -> Vec<Document> {
         match policy {
-            Policy::Everything => Coverage::Yes,
-            Policy::Document(document) => self.document_coverage(document, action, MERGES),
+            Policy::Everything => Vec::new(),
+            Policy::Document(text) => vec![self.document(text)],
             Policy::Arn(arn) => {
-                let own = self
-                    .identify(owner, arn, kind::POLICY, false)
-                    .into_iter()
-                    .filter_map(|link| link.managed());
-                let own = own
-                    .map(|policy| {
-                        self.document_coverage(&self.field(policy, Field::Document), action, MERGES)
-                    })
-                    .max();
-                own.unwrap_or_else(|| {
-                    match self.managed_policy(arn).and_then(|(name, is_aws)| {
-                        Some((ManagedPolicies::get().allows(&name, action)?, is_aws))
-                    }) {
-                        Some((true, _)) => Coverage::Yes,
-                        Some((false, true)) => Coverage::No,
-                        _ => Coverage::Unreadable,
-                    }
-                })
+                let links = self.identify(owner, arn, kind::POLICY, false);
+                let own = links.iter().filter_map(|link| link.managed());
+                own.map(|policy| self.document(&self.field(policy, Field::Document))).collect()
             }
         }
+    }
+
+    /// The policies of this configuration that are seen to allow an action, whoever has them.
+    pub fn policies_allowing(&self, action: &str) -> Vec<Allowing> {
+        let mut allowing = Vec::new();
+        for owner in self.instances(|entry| entry.path(Field::Document).is_some()) {
+            let mut resources = Vec::new();
+            for statement in self.document(&self.field(owner, Field::Document)).statements {
+                if !statement.is_denial() && statement.covers(action, &|_| true) == Coverage::Yes {
+                    resources.extend(statement.resources());
+                }
+            }
+            if !resources.is_empty() {
+                allowing.push(Allowing { owner, resources: Value::list(resources) });
+            }
+        }
+        allowing
     }
 
     /// The name of the policy that an ARN or a lookup names, and whether it is sure to be AWS's.
@@ -88,82 +123,10 @@ impl Model<'_> {
             is_aws,
         ))
     }
-
-    fn document_coverage(&self, document: &Value, action: &str, merges: usize) -> Coverage {
-        let of_leaf = |(_, leaf): &(_, Value)| match leaf.term() {
-            _ if leaf.is_blank() == Some(true) => Coverage::No,
-            // `flatten` cannot tell that a document is not a list.
-            Some(Term::Index(whole, key)) if matches!(key.term(), Some(Term::Key(_))) => {
-                self.document_coverage(whole, action, merges)
-            }
-            Some(Term::Attribute { instance, .. })
-                if self.address(*instance).resource.mode == Mode::Data && merges > 0 =>
-            {
-                let entry = self.entry(*instance);
-                let merged =
-                    [Field::Sources, Field::Overrides, Field::OldSource, Field::OldOverride].map(
-                        |it| self.document_coverage(&self.field(*instance, it), action, merges - 1),
-                    );
-                let own = entry.path(Field::Statements).map_or(Coverage::Unreadable, |path| {
-                    statements(&self.value(*instance, path), &BLOCK, action)
-                });
-                merged.into_iter().fold(own, Ord::max)
-            }
-            _ => decode_json(leaf).map_or(Coverage::Unreadable, |json| {
-                statements(&json.at_path("Statement"), &JSON, action)
-            }),
-        };
-        document.leaves().iter().map(of_leaf).max().unwrap_or(Coverage::No)
-    }
 }
 
-fn statements(
-    statements: &Value,
-    Keys([effect, actions, not_actions, resources]): &Keys,
-    action: &str,
-) -> Coverage {
-    let of_statement = |(_, statement): &(_, Value)| {
-        let field = |key| {
-            statement
-                .at_path(key)
-                .leaves()
-                .into_iter()
-                .map(|(_, leaf)| leaf)
-                .filter(|leaf| !matches!(leaf, Value::Null))
-                .collect::<Vec<_>>()
-        };
-        let listed =
-            |patterns: Vec<Value>| patterns.iter().map(|pattern| names(pattern, action)).max();
-        let is_denial =
-            field(effect).iter().map(|it| it.as_str() == Some("Deny")).min() == Some(true);
-        let is_elsewhere =
-            field(resources).iter().map(|resource| is_of_other_service(resource, action)).min()
-                == Some(true);
-        match (listed(field(actions)), listed(field(not_actions))) {
-            _ if is_denial || is_elsewhere => Coverage::No,
-            (Some(coverage), _) => coverage,
-            (None, Some(Coverage::No)) => Coverage::Yes,
-            (None, Some(Coverage::Unreadable)) => Coverage::Unreadable,
-            (None, _) => Coverage::No,
-        }
-    };
-    statements.leaves().iter().map(of_statement).max().unwrap_or(Coverage::No)
-}
-
-fn names(pattern: &Value, action: &str) -> Coverage {
-    let loosest: String = pattern.parts().iter().map(|part| part.as_str().unwrap_or("*")).collect();
-    match WildMatch::new_case_insensitive(&loosest).matches(action) {
-        false => Coverage::No,
-        true if pattern.is_known() => Coverage::Yes,
-        true => Coverage::Unreadable,
-    }
-}
-
-/// `"Action": "*"` on a bucket allows nothing in EC2.
-fn is_of_other_service(resource: &Value, action: &str) -> bool {
-    let text: String = resource.parts().iter().map(|part| part.as_str().unwrap_or("*")).collect();
-    let service = text.strip_prefix("arn:").and_then(|rest| rest.split(':').nth(1));
-    service.is_some_and(|service| {
-        !WildMatch::new(service).matches(action.split(':').next().unwrap_or_default())
-    })
+fn allows(document: &Document, action: &str, is_wanted: IsWanted) -> Coverage {
+    let floor = if document.has_unread { Coverage::Unreadable } else { Coverage::No };
+    let statements = document.statements.iter().filter(|it| !it.is_denial());
+    statements.map(|it| it.covers(action, is_wanted)).fold(floor, Ord::max)
 }

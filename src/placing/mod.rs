@@ -10,7 +10,7 @@ pub(crate) use relay::{Relay, Repeat};
 
 use crate::address::Mode;
 use crate::catalog::{BundledOutlines, RuleId};
-use crate::config::{Item, Kind, Origin, UnitId};
+use crate::config::{Item, Kind, Origin, Target, UnitId};
 use crate::finding::Mention;
 use crate::graph::Node;
 use crate::model::{InstanceId, Model, Truth};
@@ -234,6 +234,23 @@ impl<'a> Placer<'_, 'a> {
         }
         let text = file.text.get(declaration.attribute(argument)?.value_span.range())?;
         Some(text.replace("\r\n", "\n"))
+    }
+
+    /// The input of its module that decides whether a block of some kind is created: the one in its
+    /// `count` that is named after that kind.
+    pub fn switch_of(&self, block: Node, kind: &str) -> Option<&'a str> {
+        let word = kind.replace('-', "_");
+        let in_count = self.item(block).references.iter().filter(|it| it.argument == "count");
+        for reference in in_count {
+            if let Target::Item(id) = reference.target
+                && let variable = self.item((block.0, id))
+                && variable.kind == Kind::Variable
+                && variable.name.contains(&word)
+            {
+                return Some(&variable.name);
+            }
+        }
+        None
     }
 
     /// How a block is repeated, if it is.

@@ -96,9 +96,10 @@ impl Baseline {
             report.findings.iter().map(|it| it.fingerprint.as_str()).collect();
         let is_stale = |entry: &&Entry| {
             let root = normalize(&base.join(&entry.root));
-            let had_chance =
-                selection.get(&entry.rule).is_some_and(|it| entry.planned || it.runs_on_source())
-                    && entry.planned == (report.summary.plans > 0);
+            let had_chance = selection
+                .get(&entry.rule)
+                .is_some_and(|it| entry.planned || it.runs_on_source(selection.lifespan))
+                && entry.planned == (report.summary.plans > 0);
             !found.contains(entry.fingerprint.as_str())
                 && !report.is_incomplete()
                 && ((had_chance && report.roots.contains(&root)) || is_gone(&root))

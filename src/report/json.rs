@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{SCHEMA_VERSION, View, to_json};
 use crate::analysis::Summary;
 use crate::catalog::RuleId;
-use crate::finding::{self, Advice, Verification};
+use crate::finding::{self, Advice, Question, Verification};
 use crate::fix;
 use crate::level::{Confidence, Severity};
 use crate::source;
@@ -25,6 +25,8 @@ struct Finding<'a> {
     severity: Severity,
     confidence: Confidence,
     triggered: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stops: Option<Question>,
     message: &'a str,
     help: String,
     ways: &'a [Advice],
@@ -120,6 +122,7 @@ fn finding<'a>(view: &View, finding: &'a finding::Finding) -> Finding<'a> {
         severity: finding.severity,
         confidence: finding.confidence,
         triggered: finding.is_triggered,
+        stops: finding.question,
         message: &finding.message,
         help: wording::help(finding),
         ways: &finding.ways,

@@ -24,6 +24,7 @@ pub(super) fn render(view: &View) -> String {
     let mut left_out = 0;
     for entry in &screen.entries {
         match entry {
+            Entry::Question(answered) => page += &format!("## {answered}\n\n"),
             _ if page.len() > BUDGET => left_out += 1,
             Entry::Full(cause) => page += &section(view, cause),
             Entry::Line(cause) => {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::View;
 use crate::catalog::RuleId;
-use crate::finding::{Edit, Finding};
+use crate::finding::{Edit, Finding, Question};
 use crate::level::Severity;
 use crate::source::Span;
 use crate::words::{count, some};
@@ -31,6 +31,8 @@ pub(super) struct Screen<'r> {
 pub(super) enum Entry<'r> {
     Full(Cause<'r>),
     Line(Cause<'r>),
+    /// One of a disposable root's two questions, with its answer. Its findings follow.
+    Question(String),
 }
 
 /// Findings that differ only in their subjects. The first speaks for all.
@@ -57,17 +59,17 @@ impl<'r> Screen<'r> {
         let (grave, notes) =
             findings.split_at(findings.partition_point(|it| it.severity > Severity::Note));
 
-        let mut entries = Vec::new();
-        let mut shown: BTreeMap<RuleId, usize> = BTreeMap::new();
-        for cause in causes(grave) {
-            let of_rule = shown.entry(cause.first.rule).or_default();
-            *of_rule += 1;
-            entries.push(if *of_rule <= IN_FULL { Entry::Full(cause) } else { Entry::Line(cause) });
+        let stopping = |question| -> Vec<&Finding> {
+            grave.iter().copied().filter(|it| it.question == question).collect()
+        };
+        let mut entries = entries_of(&stopping(None));
+        if view.report.summary.disposable > 0 {
+            for question in [Question::Destroy, Question::NextApply] {
+                let findings = stopping(Some(question));
+                entries.push(Entry::Question(answer(view, question, &findings)));
+                entries.extend(entries_of(&findings));
+            }
         }
-        entries.sort_by_key(|entry| match entry {
-            Entry::Full(cause) => (Reverse(cause.first.severity), 0),
-            Entry::Line(cause) => (Reverse(cause.first.severity), 1),
-        });
 
         let mut screen = Self { entries, notes: Vec::new(), folded: BTreeMap::new() };
         let (open, closed): (Vec<&Finding>, Vec<&Finding>) =
@@ -106,6 +108,40 @@ impl Cause<'_> {
             (false, _) => Some(format!("The same goes for {}.", some(subjects, SUBJECTS))),
         }
     }
+}
+
+/// Errors and then warnings, and of each those in full first.
+fn entries_of<'r>(findings: &[&'r Finding]) -> Vec<Entry<'r>> {
+    let mut shown: BTreeMap<RuleId, usize> = BTreeMap::new();
+    let mut all = Vec::new();
+    for cause in causes(findings) {
+        let of_rule = shown.entry(cause.first.rule).or_default();
+        *of_rule += 1;
+        all.push((*of_rule > IN_FULL, cause));
+    }
+    all.sort_by_key(|(is_short, cause)| (Reverse(cause.first.severity), *is_short));
+    let entry = |(is_short, cause)| if is_short { Entry::Line(cause) } else { Entry::Full(cause) };
+    all.into_iter().map(entry).collect()
+}
+
+/// Never a plain yes: contents and races are not all that no configuration shows.
+fn answer(view: &View, question: Question, findings: &[&Finding]) -> String {
+    let question = match question {
+        Question::Destroy => "Will the destroy finish?",
+        Question::NextApply => "Will the next apply work?",
+    };
+    let summary = &view.report.summary;
+    let is_all_shown = summary.hidden + summary.suppressed + summary.baselined == 0;
+    let answer = if findings.iter().any(|it| it.severity == Severity::Error && it.is_triggered) {
+        format!("No: {}.", count(findings.len(), "finding"))
+    } else if !findings.is_empty() {
+        format!("Not reliably: {}.", count(findings.len(), "finding"))
+    } else if view.report.gaps.is_empty() && is_all_shown {
+        "Nothing was found that stops it.".to_owned()
+    } else {
+        "Nothing was found that stops it, but some things are hidden or were not seen.".to_owned()
+    };
+    format!("{question} {answer}")
 }
 
 fn causes<'r>(findings: &[&'r Finding]) -> Vec<Cause<'r>> {

@@ -33,6 +33,15 @@ pub(super) fn full(view: &View) -> String {
                 end_paragraph(&mut text);
             }
             Entry::Line(cause) => text += &in_a_line(view, cause),
+            Entry::Question(answered) => {
+                end_paragraph(&mut text);
+                text += &if view.color {
+                    format!("\x1b[1m{answered}\x1b[0m")
+                } else {
+                    answered.clone()
+                };
+                text += "\n\n";
+            }
         }
     }
     end_paragraph(&mut text);

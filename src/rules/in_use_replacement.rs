@@ -9,7 +9,7 @@ use crate::level::Severity;
 pub(super) const RULE: Rule = Rule {
     id: RuleId::InUseReplacement,
     page: page!("in-use-replacement"),
-    latent: Level::OptIn(Severity::Note),
+    latent: Level::Replacement,
     planned: Severity::Error,
     check: Check::Model(in_use::check),
     live: None,

@@ -8,7 +8,7 @@ use crate::level::Severity;
 pub(super) const RULE: Rule = Rule {
     id: RuleId::MissingFinalSnapshot,
     page: page!("missing-final-snapshot"),
-    latent: Level::OptIn(Severity::Note),
+    latent: Level::Teardown,
     planned: Severity::Error,
     check: Check::Model(stored_flag::check),
     live: None,

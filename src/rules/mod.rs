@@ -81,6 +81,12 @@ pub(crate) enum Level {
     On(Severity),
     /// Only when the rule is asked for by name.
     OptIn(Severity),
+    /// A warning in a disposable root, and elsewhere an opt-in note.
+    Teardown,
+    /// A warning in a disposable root, and elsewhere nothing: there the hazard is wanted.
+    TeardownOnly,
+    /// An opt-in note, which a disposable root opts into. It stops a replacement, but no destroy.
+    Replacement,
     Off,
 }
 
@@ -139,7 +145,8 @@ impl Rule {
     pub fn severity(&self) -> Severity {
         match self.latent {
             Level::On(severity) | Level::OptIn(severity) => severity,
-            Level::Off => self.planned,
+            Level::Teardown | Level::Replacement => Severity::Note,
+            Level::TeardownOnly | Level::Off => self.planned,
         }
     }
 

@@ -92,6 +92,9 @@ impl Wording<'_, '_> {
             Assumption::RemovedBlockDestroys => {
                 "the `removed` block destroys it, as in Terraform but not in OpenTofu".into()
             }
+            Assumption::StaysTheSame(it) => format!("{} is the same next time", unknown(it)),
+            Assumption::HasOtherCredentials => "it has more than the key that is made here".into(),
+            Assumption::NeedsRoute => "the private endpoint is not enough for the nodes".into(),
             Assumption::Stated(text) => text.clone(),
         })
     }

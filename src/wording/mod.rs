@@ -8,6 +8,7 @@ mod holder_ways;
 mod order_ways;
 mod problems;
 mod suppressions;
+mod teardown_problems;
 mod ways;
 
 use std::collections::BTreeSet;

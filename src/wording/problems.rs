@@ -103,6 +103,7 @@ impl Wording<'_, '_> {
                 format!("the delete of {name} will fail: {}", self.summary())
             }
             Problem::StoredFlag { text } => format!("the delete of {name} will fail: it {text}"),
+            Problem::Teardown(problem) => self.teardown_headline(problem),
         }
     }
 
@@ -195,13 +196,14 @@ impl Wording<'_, '_> {
             Problem::OrphanedInstances => "deleting it only cancels the request",
             Problem::EdgeReplicas => "its delete gives up after 10 minutes",
             Problem::InterfacesLinger { .. } => "leaves its interfaces behind",
+            Problem::Teardown(problem) => return self.teardown_label(problem),
             Problem::StoredFlag { .. } => "cannot be deleted as it is",
         }
         .to_owned()
     }
 
     /// To follow "It is".
-    fn why_deleted(&self, instance: InstanceId) -> String {
+    pub(super) fn why_deleted(&self, instance: InstanceId) -> String {
         let Some(change) = self.model.change(instance) else { return String::new() };
         match change.reason {
             Reason::Deposed => "a deposed object, left by an earlier replacement",
@@ -243,6 +245,12 @@ impl Wording<'_, '_> {
             },
             Part::EmrCluster(role) => format!("EMR manages it as the {role} group"),
             Part::Distribution => "replicates it".into(),
+            Part::Writer => "writes to it".into(),
+            Part::LetsCreate => "this allows logs:CreateLogGroup".into(),
+            Part::Attacher => "its delete detaches nothing".into(),
+            Part::Snapshotted => "its snapshots record this".into(),
+            Part::Follower => "has the same problem, and the same cure serves".into(),
+            Part::SameProvider => "has the same provider".into(),
         }
     }
 
@@ -299,6 +307,7 @@ impl Wording<'_, '_> {
         let mut remarks = Vec::new();
         match &self.draft.problem {
             Problem::BlockedDelete(obstacle) => remarks = self.remarks_on_delete(*obstacle),
+            Problem::Teardown(problem) => remarks = self.teardown_remarks(problem),
             Problem::SubnetHeld => remarks.push("A full destroy is safe.".into()),
             Problem::UnorderedGrant { lingers: Some(duration), .. } => remarks.push(format!(
                 "`depends_on` only narrows the race: AWS needs the permission after the {} is \

@@ -15,8 +15,9 @@ use self::suppressions::Use;
 use super::selection::Selected;
 use super::{Analysis, Report, Summary};
 use crate::config::{Module, Origin, Tree};
-use crate::finding::{Draft, Finding, Mention, Related, Subject};
+use crate::finding::{Draft, Finding, Mention, Question, Related, Risk, Subject};
 use crate::gap::Gap;
+use crate::level::Lifespan;
 use crate::model::Model;
 use crate::source::Location;
 use crate::wording::Wording;
@@ -26,6 +27,7 @@ use crate::wording::Wording;
 pub(super) struct Scope<'a> {
     pub root: &'a Path,
     pub input: Option<&'a str>,
+    pub lifespan: Lifespan,
 }
 
 /// What some roots and plans gave. Collectors are joined in a fixed order, so the report does not
@@ -39,6 +41,7 @@ pub(crate) struct Collector {
     /// The modules that were read, and whether their suppressions had the chance to be used.
     modules: FxHashMap<PathBuf, (Arc<Module>, bool)>,
     pub(super) roots: Vec<PathBuf>,
+    disposable: FxHashSet<PathBuf>,
     pub(super) summary: Summary,
     pub gaps: Vec<Gap>,
 }
@@ -64,6 +67,12 @@ impl Collector {
         self.gaps.extend(outlines.flat_map(|unit| &unit.module.gaps).cloned());
     }
 
+    pub(super) fn add_lifespan(&mut self, root: &Path, lifespan: Lifespan) {
+        if lifespan == Lifespan::Disposable {
+            self.disposable.insert(root.to_owned());
+        }
+    }
+
     pub(super) fn add(
         &mut self,
         analysis: &Analysis,
@@ -73,6 +82,10 @@ impl Collector {
         mut draft: Draft,
     ) {
         let (rule, subject) = (selected.rule.id, draft.subject.instance);
+        // A root that is destroyed for good has no next apply.
+        if draft.risk == Risk::IfCreatedAgain && scope.lifespan == Lifespan::Lasting {
+            return;
+        }
         // A predicted delete carries its own doubt.
         if let Some(change) = model.change(draft.deletes) {
             let Some(evidence) = draft.evidence.and(&change.evidence) else { return };
@@ -113,9 +126,10 @@ impl Collector {
         let (is_triggered, ways) = (model.is_deleted(draft.deletes), wording.ways());
         self.merge(Finding {
             rule,
-            severity: selected.severity(&draft, model),
+            severity: selected.severity(&draft, model, scope.lifespan),
             confidence: draft.evidence.confidence(),
             is_triggered,
+            question: question(&draft, model, scope.lifespan),
             message: wording.message(),
             label,
             ways: ways.advice,
@@ -142,6 +156,7 @@ impl Collector {
                 if (other.severity, other.confidence) > (known.severity, known.confidence) {
                     std::mem::swap(known, &mut other);
                 }
+                known.question = known.question.or(other.question);
                 known.resources.append(&mut other.resources);
                 known.related.append(&mut other.related);
                 known.remedies.append(&mut other.remedies);
@@ -158,6 +173,7 @@ impl Collector {
             self.modules.entry(dir).or_insert((module, is_judged)).1 &= is_judged;
         }
         self.roots.extend(other.roots);
+        self.disposable.extend(other.disposable);
         self.summary.resources += other.summary.resources;
         self.summary.plans += other.summary.plans;
         self.gaps.extend(other.gaps);
@@ -193,6 +209,7 @@ impl Collector {
         let summary = Summary {
             files: files.len(),
             roots: self.roots.len(),
+            disposable: self.disposable.len(),
             hidden: unreported(&self.hidden),
             suppressed: unreported(&self.suppressed),
             ..self.summary
@@ -217,6 +234,16 @@ impl Collector {
         }
         findings.sort_by(|a, b| a.order().cmp(&b.order()));
         Report { findings, gaps: self.gaps, summary, roots: self.roots }
+    }
+}
+
+fn question(draft: &Draft, model: &Model, lifespan: Lifespan) -> Option<Question> {
+    // What an ordinary apply runs into is about that apply.
+    let is_about_teardown = !model.has_changes() || model.destroys_all();
+    if lifespan == Lifespan::Disposable && is_about_teardown {
+        draft.problem.question()
+    } else {
+        None
     }
 }
 

@@ -81,6 +81,7 @@ pub(super) fn unused(analysis: &Analysis, module: &Module, used: &FxHashSet<Use>
             severity: selected.level.unwrap_or(selected.rule.severity()),
             confidence: Confidence::Certain,
             is_triggered: false,
+            question: None,
             message: fault.message(),
             label: SuppressionFault::LABEL.into(),
             ways: vec![SuppressionFault::advice()],
@@ -113,7 +114,7 @@ fn fault(
         }
         // A comment for a rule that did not run here may be meant for plans.
         if let Some(selected) = analysis.selection.get(name)
-            && selected.runs_on_source()
+            && selected.runs_on_source(analysis.selection.lifespan)
             && !used.contains(&Use::new(suppression, selected.rule.id))
         {
             return Some(SuppressionFault::Unused(name.clone()));

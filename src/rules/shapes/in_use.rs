@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::in_use_ways;
 use crate::catalog::{Field, Holder, OnChange, TraitName};
-use crate::finding::{Draft, Mention, MergeKey, Part, Problem};
+use crate::finding::{Draft, Mention, MergeKey, Part, Problem, Risk};
 use crate::level::{Confidence, Severity};
 use crate::model::{Assumption, Evidence, Holding, InstanceId, Model, Obstacle, kind, surest};
 use crate::rules::{Rule, emr_revoke_rules};
@@ -189,7 +189,7 @@ fn blocked(
         draft = draft.at_most(Severity::Warning);
     }
     if worst == Obstacle::Unordered && model.kind_of(target).has_mild_race() {
-        draft = draft.at_most(Severity::Note);
+        draft = draft.risk(Risk::Conditional);
     }
     for &Blocker { holding, obstacle, .. } in &blockers {
         let part = Part::Blocker { obstacle, carrier: holding.through.map(|it| it.instance) };

@@ -2,7 +2,7 @@
 
 use crate::catalog::LinkName;
 use crate::finding::{Draft, Mention, Part, Problem, Way};
-use crate::model::{Evidence, Found, InstanceId, Model, surest};
+use crate::model::{Evidence, Found, InstanceId, Model, Truth, surest};
 use crate::rules::Rule;
 
 /// A user's rule: the links that carry the rule's name are the needs.
@@ -31,6 +31,25 @@ pub(in crate::rules) fn unordered(
         }
     }
     unordered
+}
+
+/// All of the candidates if none is sure to outlast `user`. One that does is enough.
+pub(in crate::rules) fn any_of(
+    model: &Model,
+    user: InstanceId,
+    evidence: &Evidence,
+    candidates: &[Found],
+) -> Vec<Found> {
+    let mut needed = Vec::new();
+    for candidate in candidates {
+        if model.can_outlive(user, candidate.instance) == Truth::No {
+            return Vec::new();
+        }
+        if let Some(evidence) = evidence.and(&candidate.evidence) {
+            needed.push(Found { instance: candidate.instance, evidence });
+        }
+    }
+    unordered(model, user, needed)
 }
 
 /// Those with the highest confidence, and the evidence for the first. A finding has one

@@ -1,0 +1,98 @@
+//! Looser ways to tell what a value or a block is about. They add detail to a finding, so what they
+//! cannot trace is no gap.
+
+use rustc_hash::FxHashMap;
+
+use super::{InstanceId, Link, Model, Truth, Value};
+use crate::address::Mode;
+use crate::catalog::{LinkName, TraitName};
+use crate::config::Kind;
+use crate::eval::Term;
+use crate::graph::Node;
+
+/// In an ARN, this many fields come before the resource.
+const ARN_HEAD: usize = 5;
+
+impl Model<'_> {
+    /// The things of one kind that a value of `from` stands for.
+    pub fn resolve(&self, from: InstanceId, value: &Value, kind: &str) -> Vec<Link> {
+        let presence = self.presence(from);
+        let links = self.identify(from, value, kind, false);
+        links.iter().filter_map(|link| link.under(&presence)).collect()
+    }
+
+    /// The managed things of one kind that are named anywhere in a value, as in `"${arn}/logs/*"`.
+    pub fn named_in(&self, from: InstanceId, value: &Value, kind: &str) -> Vec<InstanceId> {
+        if self.of_kind(kind).is_empty() {
+            return Vec::new();
+        }
+        let mut candidates = vec![value.clone()];
+        value.walk(&mut |part| {
+            if let Some(Term::Attribute { .. }) = part.term() {
+                candidates.push(part.clone());
+            } else if let Some(arn) = part.as_str().filter(|text| text.starts_with("arn:")) {
+                for field in arn.split(':').skip(ARN_HEAD) {
+                    candidates.push(Value::string(field));
+                    candidates.extend(field.split('/').next().map(Value::string));
+                }
+            }
+        });
+        let links = self.identify(from, &Value::list(candidates), kind, false);
+        let mut named: Vec<InstanceId> = links.iter().filter_map(Link::managed).collect();
+        named.sort();
+        named.dedup();
+        named
+    }
+
+    /// For each thing of a kind, the resources that are part of it, such as a zone's records.
+    pub fn managed_parts(&self, kind: &str) -> FxHashMap<InstanceId, Vec<InstanceId>> {
+        let mut parts: FxHashMap<InstanceId, Vec<InstanceId>> = FxHashMap::default();
+        for part in self.with_link(LinkName::PartOf) {
+            let links = self.entry(part).links.iter();
+            for entry in links.filter(|it| it.name == LinkName::PartOf && it.kind == kind) {
+                let wholes = self.resolve(part, &self.value(part, &entry.path), kind);
+                for whole in wholes.iter().filter_map(Link::managed) {
+                    parts.entry(whole).or_default().push(part);
+                }
+            }
+        }
+        parts
+    }
+
+    /// The provider block that configures it, if that is in sight.
+    pub fn provider_of(&self, instance: InstanceId) -> Option<Node> {
+        let (tree, (unit, item)) = (self.source.tree, self.node(instance)?);
+        tree.provider(unit, tree.item(unit, item))
+    }
+
+    /// A data source whose type has a trait, and that a block depends on.
+    pub fn data_behind(&self, block: Node, name: TraitName) -> Option<Node> {
+        for (unit, called) in self.source.tree.units.iter().enumerate() {
+            for (item, data) in called.module.of_kind(Kind::Resource(Mode::Data)) {
+                if self.catalog.get(&data.type_name).is_some_and(|entry| entry.has_trait(name))
+                    && self.source.ordering().depends(block, (unit, item)) == Truth::Yes
+                {
+                    return Some((unit, item));
+                }
+            }
+        }
+        None
+    }
+
+    /// The blocks from which it inherits `create_before_destroy`.
+    pub fn passing_create_first(&self, instance: InstanceId) -> Vec<Node> {
+        let mut passing = Vec::new();
+        let Some(own) = self.node(instance) else { return passing };
+        for (unit, called) in self.source.tree.units.iter().enumerate() {
+            for (item, resource) in called.module.of_kind(Kind::Resource(Mode::Managed)) {
+                if (unit, item) != own
+                    && resource.declaration.creates_before_destroying()
+                    && self.source.ordering().depends((unit, item), own) == Truth::Yes
+                {
+                    passing.push((unit, item));
+                }
+            }
+        }
+        passing
+    }
+}

@@ -1,7 +1,7 @@
 //! The ways out of a problem, and what following each would cost. The cost is derived from the
 //! catalog here, so that no rule can forget it.
 
-use super::Mention;
+use super::{Mention, TeardownWay};
 use crate::catalog::{Cure, Field, OnChange, TraitName};
 use crate::model::{Holding, InstanceId, Model, Via, kind};
 use crate::source::Name;
@@ -17,9 +17,15 @@ pub(crate) enum Way {
         exported: Option<InstanceId>,
     },
     /// Order a service's groups or subnets, whose deletes wait for its interfaces, before `grants`.
-    OutlastInterfaces { network: Vec<InstanceId>, grants: Vec<InstanceId> },
+    OutlastInterfaces {
+        network: Vec<InstanceId>,
+        grants: Vec<InstanceId>,
+    },
     /// Name the targets by reference, in place of repeating their names.
-    Refer { holder: Mention, targets: Vec<InstanceId> },
+    Refer {
+        holder: Mention,
+        targets: Vec<InstanceId>,
+    },
     /// Let the holders' subnets follow the configuration.
     FollowChanges(Vec<HeldBy>),
     /// Delete this in the same apply.
@@ -45,21 +51,43 @@ pub(crate) enum Way {
     /// Apply a second time, which makes this again.
     ApplyAgain(InstanceId),
     /// Turn on the flag that revokes a group's rules.
-    RevokeRules { group: InstanceId, flag: Name },
+    RevokeRules {
+        group: InstanceId,
+        flag: Name,
+    },
     /// Apply a flag that is already written, on its own.
-    ApplyFlagFirst { on: InstanceId, flag: Name },
+    ApplyFlagFirst {
+        on: InstanceId,
+        flag: Name,
+    },
     /// Change its own arguments, as the catalog says.
-    Cure { on: InstanceId, cure: Cure },
+    Cure {
+        on: InstanceId,
+        cure: Cure,
+    },
     /// Do what a `help` text says, and apply that before the delete of this.
-    ApplyHelp { on: InstanceId, text: String },
+    ApplyHelp {
+        on: InstanceId,
+        text: String,
+    },
     /// Do what a text of the catalog says.
     Follow(String),
     /// Give an EMR cluster groups of this configuration, at these paths.
-    OwnEmrGroups { cluster: InstanceId, vpc: InstanceId, paths: Vec<Name> },
+    OwnEmrGroups {
+        cluster: InstanceId,
+        vpc: InstanceId,
+        paths: Vec<Name>,
+    },
     /// Delete the groups that EMR made in this VPC.
     DeleteEmrGroups(InstanceId),
     /// Deal with something that AWS lists.
-    Release { id: String, reason: String, command: Option<String>, target: String },
+    Release {
+        id: String,
+        reason: String,
+        command: Option<String>,
+        target: String,
+    },
+    Teardown(TeardownWay),
     /// Leave it as it is. Shown only when every other way is withheld.
     Keep(InstanceId),
 }
@@ -169,9 +197,18 @@ impl Way {
         let instance = match self {
             Way::Cure { on, cure } if !cure.saves_data => *on,
             Way::ApplyHelp { on, .. } | Way::DeleteToo(on) => *on,
+            Way::Teardown(TeardownWay::Empty(store)) => *store,
+            // The clash is all that keeps such a replacement from deleting the old object.
+            Way::UsePrefix(Held { target, .. })
+            | Way::ReplaceDeleteFirst(target)
+            | Way::Teardown(TeardownWay::Rename(target))
+                if model.is_replaced(*target) =>
+            {
+                *target
+            }
             _ => return None,
         };
-        model.entry(instance).keeps_data().then_some(instance)
+        model.loses_data_when_deleted(instance).then_some(instance)
     }
 
     /// Whether it would replace something that keeps data, itself or by a cascade.

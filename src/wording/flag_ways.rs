@@ -2,7 +2,9 @@
 
 use super::Wording;
 use crate::catalog::{Cure, Field};
+use crate::config::Origin;
 use crate::finding::{Advice, Edit, Remedy};
+use crate::graph::Node;
 use crate::model::{InstanceId, kind};
 use crate::placing::{FlagPlace, Repeat};
 use crate::source::Name;
@@ -58,26 +60,66 @@ impl Wording<'_, '_> {
     }
 
     pub(super) fn cure(&self, on: InstanceId, cure: &Cure) -> Advice {
-        let address = self.model.address(on);
-        let key = match self.model.node(on).and_then(|node| self.placer.repeat(node)) {
+        let advice = Advice::new("set-argument", &cure.title);
+        let (own, value) = cure.set.split_once(" = ").unwrap_or((&cure.set, ""));
+        // Where a module passes an input down, the change belongs to the one call that is at fault.
+        let units = &self.model.source.tree.units;
+        let is_editable = |node: Node| units[node.0].origin == Origin::Local;
+        let origin = self.model.flag_origin(on, own).filter(|(node, _)| is_editable(*node));
+        // A cure of the user's may be a whole block, and so no one argument.
+        let (Some((node, argument)), false) = (origin, value.is_empty() || value.contains('\n'))
+        else {
+            let name = &self.model.address(on).resource.name;
+            let snippet =
+                self.cure_snippet(cure, &cure.set, name, self.model.node(on), &self.block(on));
+            return self.in_block_of(on, advice.snippet(snippet)).step(APPLY_FIRST);
+        };
+
+        let (item, mut place) = (self.placer.item(node), self.describe(node));
+        let is_computed = matches!(self.placer.flag(on, own), FlagPlace::Computed { .. })
+            && item.references.iter().any(|it| it.argument == argument);
+        // Someone made this depend on the environment, and a constant would reach the others too.
+        if is_computed && cure.beside.is_none() {
+            let step = format!(
+                "`{argument}` of {place} is computed: make it come out as `{value}` here, and \
+                 leave it as it is for the environments that stay."
+            );
+            return advice.step(step).step(APPLY_FIRST);
+        }
+        if item.declaration.layer_of(&argument).sets(&argument) {
+            place += &format!(", in place of its `{argument}`");
+        }
+        let line = format!("{argument} = {value}");
+        let advice = advice.snippet(self.cure_snippet(cure, &line, &item.name, Some(node), &place));
+        if node.0 != 0 && !cure.saves_data {
+            const SHARED: &str = "That changes it for every caller of the module. If one of them \
+                                  is to stay as it is, make it an input.";
+            return advice.step(APPLY_FIRST).caution(SHARED);
+        }
+        advice.step(APPLY_FIRST)
+    }
+
+    /// `line` goes into the block of `name`, which is `place` in words.
+    fn cure_snippet(
+        &self,
+        cure: &Cure,
+        line: &str,
+        name: &str,
+        block: Option<Node>,
+        place: &str,
+    ) -> String {
+        let key = match block.and_then(|node| self.placer.repeat(node)) {
             None => "",
             Some(Repeat::Count) => "-${count.index}",
             // A key may hold characters that no name of AWS's takes.
             Some(Repeat::ForEach) => "-${substr(md5(each.key), 0, 8)}",
         };
-        let fill = |hcl: &str| hcl.replace("%NAME%", &address.resource.name).replace("%KEY%", key);
-        let argument = cure.set.split(' ').next().unwrap_or_default();
-        let sets_it = |node| self.placer.item(node).declaration.layer_of(argument).sets(argument);
-        let mut place = self.block(on);
-        if self.model.node(on).is_some_and(sets_it) {
-            place += &format!(", in place of its `{argument}`");
-        }
-        let mut snippet = format!("# In {place}:\n{}", fill(&cure.set));
+        let fill = |hcl: &str| hcl.replace("%NAME%", name).replace("%KEY%", key);
+        let mut snippet = format!("# In {place}:\n{}", fill(line));
         if let Some(beside) = &cure.beside {
             snippet += &format!("\n\n# Beside it:\n{}", fill(beside));
         }
-        let advice = Advice::new("set-argument", &cure.title).snippet(snippet);
-        self.in_block_of(on, advice).step(APPLY_FIRST)
+        snippet
     }
 
     /// The arguments are ignored on a cluster that exists, since a change would replace it.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Wording;
 use crate::catalog::{Field, Holder, TraitName};
-use crate::finding::{Advice, Held, HeldBy, takes_prefix};
+use crate::finding::{Advice, Held, HeldBy, Problem, takes_prefix};
 use crate::model::{Action, InstanceId, Via, kind};
 
 const CREATE_FIRST: &str = "lifecycle {\n  create_before_destroy = true\n}";
@@ -54,7 +54,10 @@ impl Wording<'_, '_> {
         let title = format!("Let the provider generate the name of {}.", self.block(target));
         let mut advice = Advice::new("use-prefix", title).step(step).snippet(line);
         let is_own = |node| self.placer.item(node).declaration.creates_before_destroying();
-        if !self.model.node(target).is_some_and(is_own) {
+        // The other problems that have this way name the dependent in a remark, if there is one.
+        if matches!(self.draft.problem, Problem::GroupNameClash)
+            && !self.model.node(target).is_some_and(is_own)
+        {
             advice = advice.caution("It inherits `create_before_destroy` from what depends on it.");
         }
         self.in_block_of(target, advice)

@@ -9,6 +9,7 @@ mod order_ways;
 mod problems;
 mod suppressions;
 mod teardown_problems;
+mod teardown_ways;
 mod ways;
 
 use std::collections::BTreeSet;

@@ -72,6 +72,7 @@ impl Wording<'_, '_> {
             Way::ApplyFlagFirst { on, flag } => self.apply_flag_first(*on, flag),
             Way::Cure { on, cure } => self.cure(*on, cure),
             Way::ApplyHelp { text, .. } => self.apply_help(text),
+            Way::Teardown(way) => self.teardown_way(way)?,
             Way::Follow(text) if text.is_empty() => return None,
             Way::Follow(text) => Advice::new("manual", text),
             Way::OwnEmrGroups { cluster, vpc, paths } => {

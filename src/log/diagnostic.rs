@@ -35,6 +35,9 @@ const VERBS: [(Verb, &[&str]); 3] = [
     (Verb::Update, &["updat", "modif"]),
 ];
 
+/// Words of an error, or of its call, that show it to be from a refresh or a data source.
+const READS: [&str; 6] = ["reading", "listing", ": Get", ": Describe", ": List", ": Head"];
+
 /// Errors of the run as a whole, or of a wrapper around it, in lower case.
 const OF_THE_RUN: [&str; 9] = [
     "execution halted",
@@ -64,6 +67,7 @@ pub(crate) struct Diagnostic {
     pub(super) has_source: bool,
     pub(super) is_of_the_run: bool,
     pub(super) is_of_a_script: bool,
+    is_of_a_read: bool,
 }
 
 impl Diagnostic {
@@ -95,6 +99,7 @@ impl Diagnostic {
         Self {
             subject: SUBJECT.captures(summary).map(|found| found[1].to_owned()),
             is_of_the_run: OF_THE_RUN.iter().any(|words| opening.contains(words)),
+            is_of_a_read: READS.iter().any(|word| opening.contains(word) || call.contains(word)),
             text: text.to_lowercase(),
             type_words,
             code,
@@ -120,14 +125,19 @@ impl Diagnostic {
         })
     }
 
-    pub(super) fn is_same(&self, other: &Self) -> bool {
-        self.text == other.text
+    /// Whether the two say the same of two objects.
+    pub(super) fn is_alike(&self, other: &Self) -> bool {
+        (&self.type_words, &self.code) == (&other.type_words, &other.code)
     }
 
     /// Whether it shows by itself that an operation failed, in a log that lacks the operation.
     pub(super) fn is_of_an_operation(&self) -> bool {
         let has_object = self.subject.is_some() || self.code.is_some() || self.address.is_some();
-        self.is_of_a_script || (self.verb.is_some() && has_object && !self.is_of_the_run)
+        // There are more ways to write than VERBS lists, such as `putting` and `attaching`.
+        let is_write = self.address.is_some() && self.code.is_some() && !self.is_of_a_read;
+        self.is_of_a_script
+            || is_write
+            || (self.verb.is_some() && has_object && !self.is_of_the_run)
     }
 }
 

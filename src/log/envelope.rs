@@ -1,5 +1,7 @@
 //! Takes off what terminals, CI systems and Terragrunt put around a line of Terraform's output.
 
+use memchr::{memchr, memchr2, memrchr};
+
 /// How far into a line a prefix may reach.
 pub(super) const PREFIX_BYTES: usize = 300;
 
@@ -7,9 +9,9 @@ pub(super) const PREFIX_BYTES: usize = 300;
 pub(super) fn strip_escapes(line: &str, plain: &mut String) {
     plain.clear();
     let line = line.trim_end_matches('\r');
-    let mut rest = line.rsplit('\r').next().unwrap_or(line);
+    let mut rest = memrchr(b'\r', line.as_bytes()).map_or(line, |last| &line[last + 1..]);
     // `gh run view --log` spells the escape character out.
-    while let Some(start) = rest.bytes().position(|byte| matches!(byte, b'\x1b' | b'^')) {
+    while let Some(start) = memchr2(b'\x1b', b'^', rest.as_bytes()) {
         plain.push_str(&rest[..start]);
         rest = &rest[start..];
         match rest.strip_prefix("\x1b[").or_else(|| rest.strip_prefix("^[[")) {
@@ -56,8 +58,8 @@ fn in_unit(text: &str) -> Opened<'_> {
 
 /// `gh run view --log` puts these before the time, each with a tab.
 fn without_job_and_step(line: &str) -> &str {
-    let Some((_job, rest)) = line.split_once('\t') else { return line };
-    let Some((_step, rest)) = rest.split_once('\t') else { return line };
+    let Some(end_of_job) = memchr(b'\t', line.as_bytes()) else { return line };
+    let Some((_step, rest)) = line[end_of_job + 1..].split_once('\t') else { return line };
     let rest = rest.trim_start_matches('\u{feff}');
     if without_time(rest).is_some() { rest } else { line }
 }

@@ -15,14 +15,12 @@ const GUESSABLE: usize = 200;
 pub(super) fn all(errors: Vec<Diagnostic>, entries: &mut [&mut Entry]) -> Vec<Diagnostic> {
     let mut left = by_name(errors, entries);
     if entries.iter().filter(|entry| is_free(entry)).count() <= GUESSABLE {
-        left = by_guess(left, entries, |error, operation| {
-            operation.id.as_deref().is_some_and(|id| error.names(id))
-                && likeness(error, operation).matched > 0
-        });
-        left = by_guess(left, entries, |error, operation| {
+        left = by_mention(left, entries);
+        left = by_count(left, entries, |error, operation| {
             likeness(error, operation).is_close() && !is_another_id(error, operation)
         });
-        left = by_elimination(left, entries);
+        // What names nothing at all belongs to whatever is left.
+        left = by_count(left, entries, |error, _| error.subject.is_none());
     }
     left
 }
@@ -57,8 +55,8 @@ pub(super) fn is_named(error: &Diagnostic, operation: &Operation) -> bool {
 }
 
 pub(super) fn is_repeat(earlier: &Diagnostic, later: &Diagnostic) -> bool {
-    (&earlier.subject, &earlier.address, &earlier.type_words, &earlier.code)
-        == (&later.subject, &later.address, &later.type_words, &later.code)
+    (&earlier.subject, &earlier.address) == (&later.subject, &later.address)
+        && earlier.is_alike(later)
 }
 
 fn is_free(entry: &Entry) -> bool {
@@ -91,21 +89,33 @@ fn is_possible(error: &Diagnostic, entry: &Entry) -> bool {
         && error.verb.is_none_or(|verb| entry.operation.verb == Some(verb))
 }
 
-/// Joins each error to the one operation that fits it best, if there is just one.
-fn by_guess(
-    errors: Vec<Diagnostic>,
-    entries: &mut [&mut Entry],
+/// The operations that an error may belong to, and whose types fit its words best.
+fn best_fits<'e>(
+    error: &Diagnostic,
+    entries: &'e mut [&mut Entry],
     fits: impl Fn(&Diagnostic, &Operation) -> bool,
-) -> Vec<Diagnostic> {
+) -> Vec<&'e mut Entry> {
+    let mut fitting: Vec<&mut Entry> = entries.iter_mut().map(|entry| &mut **entry).collect();
+    fitting.retain(|entry| is_possible(error, entry) && fits(error, &entry.operation));
+    let matched = |entry: &Entry| {
+        let likeness = likeness(error, &entry.operation);
+        // With no word in common, one type fits as well as another.
+        if likeness.matched > 0 { Some(likeness) } else { None }
+    };
+    let best = fitting.iter().filter_map(|entry| matched(entry)).max();
+    fitting.retain(|entry| matched(entry) == best);
+    fitting
+}
+
+/// Joins the errors that have an operation's id somewhere in their text.
+fn by_mention(errors: Vec<Diagnostic>, entries: &mut [&mut Entry]) -> Vec<Diagnostic> {
+    let is_mentioned = |error: &Diagnostic, operation: &Operation| {
+        operation.id.as_deref().is_some_and(|id| error.names(id))
+            && likeness(error, operation).matched > 0
+    };
     let mut left = Vec::new();
     for error in errors {
-        let mut fitting: Vec<&mut &mut Entry> = entries
-            .iter_mut()
-            .filter(|entry| is_possible(&error, entry) && fits(&error, &entry.operation))
-            .collect();
-        let best = fitting.iter().map(|entry| likeness(&error, &entry.operation)).max();
-        fitting.retain(|entry| Some(likeness(&error, &entry.operation)) == best);
-        match fitting.as_mut_slice() {
+        match best_fits(&error, entries, is_mentioned).as_mut_slice() {
             [entry] => assign(error, entry),
             _ => left.push(error),
         }
@@ -113,20 +123,32 @@ fn by_guess(
     left
 }
 
-/// Errors that name nothing belong to the operations that are left, if they are as many and it
-/// makes no difference which is whose.
-fn by_elimination(errors: Vec<Diagnostic>, entries: &mut [&mut Entry]) -> Vec<Diagnostic> {
-    let (nameless, mut left): (Vec<_>, Vec<_>) = errors.into_iter().partition(|error| {
-        error.subject.is_none() && entries.iter().any(|entry| is_possible(error, entry))
-    });
-    let Some(first) = nameless.first() else { return left };
-    let free: Vec<_> = entries.iter_mut().filter(|entry| is_possible(first, entry)).collect();
-    if free.len() == nameless.len() && nameless.iter().all(|error| error.is_same(first)) {
-        for (error, entry) in nameless.into_iter().zip(free) {
+/// Joins errors that are alike to the operations that fit them, if those are just as many. It
+/// then makes no difference which is whose.
+fn by_count(
+    mut errors: Vec<Diagnostic>,
+    entries: &mut [&mut Entry],
+    fits: impl Fn(&Diagnostic, &Operation) -> bool,
+) -> Vec<Diagnostic> {
+    let mut left = Vec::new();
+    while let Some(first) = errors.first().cloned() {
+        let alike: Vec<Diagnostic> = errors.extract_if(.., |it| it.is_alike(&first)).collect();
+        let fitting = best_fits(&first, entries, &fits);
+        let all_fit = |entry: &&mut Entry| {
+            alike.iter().all(|error| is_possible(error, entry) && fits(error, &entry.operation))
+        };
+        if fitting.len() != alike.len() || !fitting.iter().all(all_fit) {
+            left.extend(alike);
+            continue;
+        }
+        let is_alone = alike.len() == 1;
+        for (mut error, entry) in alike.into_iter().zip(fitting) {
+            if !is_alone {
+                // The name may be that of one of the others.
+                error.subject = None;
+            }
             assign(error, entry);
         }
-    } else {
-        left.extend(nameless);
     }
     left
 }

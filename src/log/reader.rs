@@ -53,7 +53,7 @@ struct Draft {
 impl Reader {
     /// Takes the next bytes, which may end anywhere.
     pub fn feed(&mut self, mut bytes: &[u8], ledger: &mut Ledger) {
-        while let Some(end) = bytes.iter().position(|&byte| byte == b'\n') {
+        while let Some(end) = memchr::memchr(b'\n', bytes) {
             if self.partial.is_empty() {
                 self.raw_line(&bytes[..end.min(limits::LOG_LINE_BYTES)], ledger);
             } else {
@@ -97,6 +97,10 @@ impl Reader {
             && let Ok(record) = serde_json::from_str::<Record>(text)
         {
             return self.record(unit, &record, ledger);
+        }
+        // In GitHub's workflow commands a wrapper repeats the whole output, on one line.
+        if text.starts_with("::") || text.starts_with("##[") {
+            return self.close(unit, ledger);
         }
         if let Some(inside) = in_box(text) {
             return self.box_line(unit, text, inside, voice, ledger);
@@ -157,6 +161,9 @@ impl Reader {
 
     /// Without colour an error has no box, and nothing marks its end.
     fn plain_line(&mut self, unit: &str, line: &str, voice: Voice, ledger: &mut Ledger) {
+        if self.drafts.is_empty() && !line.contains("Error: ") {
+            return;
+        }
         // A log that was quoted, or saved in another encoding, has other marks in its margin.
         let text = line.trim_start_matches(|it: char| " \t|>".contains(it) || !it.is_ascii());
         if text.starts_with("Error: ") && !self.is_look_alike(text) {
@@ -167,7 +174,7 @@ impl Reader {
         if draft.is_boxed {
             return;
         }
-        let is_foreign = ["Warning: ", "##[", "::", "```"].iter().any(|it| text.starts_with(it));
+        let is_foreign = text.starts_with("Warning: ") || text.starts_with("```");
         if !is_foreign {
             draft.add(text.trim_end(), ledger);
         }

@@ -174,6 +174,34 @@ fn an_error_with_another_name_for_its_object_is_joined_by_type() {
 }
 
 #[test]
+fn errors_that_are_alike_need_not_be_told_apart() {
+    let mut log = String::new();
+    for name in ["a", "b"] {
+        log += &format!("aws_db_instance.{name}: Destroying... [id=db-{name}1]\n");
+    }
+    for name in ["orders", "users"] {
+        log += &plain(&refusal(&format!("deleting RDS DB Instance ({name})"), "Kept"));
+    }
+    assert_eq!(
+        unresolved(&log),
+        ["aws_db_instance.a db-a1 failed Kept", "aws_db_instance.b db-b1 failed Kept"]
+    );
+}
+
+#[test]
+fn an_error_with_an_address_is_an_operations_unless_it_is_from_a_read() {
+    let log = |opening| boxed(&refusal(opening, "Denied"), "  with aws_s3_bucket_policy.a,");
+    assert_eq!(unresolved(&log("putting Policy (b)")), ["aws_s3_bucket_policy.a b failed Denied"]);
+    assert!(unresolved(&log("reading Policy (b)")).is_empty());
+}
+
+#[test]
+fn what_a_wrapper_repeats_in_a_workflow_command_is_left_out() {
+    let repeated = format!("::debug::stdout: {}", format!("{START}{DONE}").replace('\n', "%0A"));
+    assert!(unresolved(&format!("{START}{DONE}{repeated}")).is_empty());
+}
+
+#[test]
 fn errors_that_name_nothing_are_joined_only_if_they_are_as_many() {
     let starts = "kubernetes_namespace.a: Destroying... [id=a1]\n\
                   kubernetes_namespace.b: Destroying... [id=b1]\n";

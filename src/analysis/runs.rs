@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Analysis, unit_at};
-use crate::config::{Assignment, Inputs, Module, UnreadFiles};
-use crate::gap::Gap;
+use crate::config::{Assignment, Inputs, Kind, Module, UnreadFiles};
+use crate::gap::{Gap, GapKind};
 use crate::level::Lifespan;
 
 /// One way in which Terraform is run in a directory.
@@ -105,6 +105,29 @@ impl Analysis<'_> {
         runs
     }
 
+    /// A gap for each `--var` that none of the roots declares. Terraform would refuse it, and
+    /// the variable that was meant keeps its default.
+    pub fn undeclared_variables(&self, roots: &[PathBuf]) -> Vec<Gap> {
+        let declares = |root: &PathBuf, name: &str| {
+            let module = match unit_at(self.loader, self.project, root) {
+                Some(unit) => Some(self.loader.unit_module(&unit)),
+                None => self.loader.module(root).ok(),
+            };
+            module.is_some_and(|module| module.find(Kind::Variable, "", name).is_some())
+        };
+        let mut gaps = Vec::new();
+        for given in &self.invocation.explicit {
+            if let Assignment::Text { name, .. } = given
+                && !roots.iter().any(|root| declares(root, name))
+            {
+                let message =
+                    format!("--var sets `{name}`, which no root that was checked declares");
+                gaps.push(Gap::new(GapKind::UndeclaredReference, message));
+            }
+        }
+        gaps
+    }
+
     /// A variables file belongs to the nearest module at or above it.
     fn belongs_to(&self, file: &Path, module: &Module) -> bool {
         let mut between = file.ancestors().skip(1).take_while(|dir| *dir != module.root_dir());
@@ -127,7 +150,9 @@ impl Analysis<'_> {
         }
         let mut files = self.loader.optional_variable_files(module);
         files.retain(|file| {
-            !self.project.settings.excludes(file) && !self.is_used(file, module, runs)
+            !is_sample(file)
+                && !self.project.settings.excludes(file)
+                && !self.is_used(file, module, runs)
         });
         files
     }
@@ -136,4 +161,10 @@ impl Analysis<'_> {
 /// Whether a gap is about a file that is not there.
 fn is_missing(analysis: &Analysis, gap: &Gap) -> bool {
     gap.location.as_ref().is_some_and(|it| analysis.loader.files().resolve(&it.file.path).is_err())
+}
+
+/// A file such as `sample.tfvars` shows what to set, and is no environment.
+fn is_sample(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.split(['.', '-', '_']).any(|word| matches!(word, "sample" | "example" | "template"))
 }

@@ -121,6 +121,10 @@ pub(super) fn roots(
     if roots.is_empty() && gaps.is_empty() && !arguments.touched {
         gaps.push(Gap::new(GapKind::UnreadableInput, no_terraform(terminal, &paths[0], project)));
     }
+    // A hook passes the same flags, whichever roots a commit touches.
+    if !arguments.touched && !roots.is_empty() {
+        gaps.extend(analysis.undeclared_variables(&roots));
+    }
     Ok((!roots.is_empty() || !gaps.is_empty()).then_some((roots, gaps)))
 }
 

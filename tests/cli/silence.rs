@@ -45,6 +45,7 @@ fn variables_files_that_are_not_used_are_a_gap_and_a_named_one_is_used() {
         ("main.tf", &format!("{PROVIDER}{}variable \"note\" {{}}\n", switched_hazard())),
         ("envs/prod/main.tfvars", "on = true\n"),
         ("dev.tfvars.json", r#"{"on": false}"#),
+        ("sample.tfvars", "on = true\n"),
         ("backend.tfvars", "bucket = \"b\"\n"),
     ]);
     let unused = "the values in dev.tfvars.json and envs/prod/main.tfvars were not used";
@@ -59,6 +60,13 @@ fn variables_files_that_are_not_used_are_a_gap_and_a_named_one_is_used() {
     // No rule asks for this variable.
     sandbox.write("envs/prod/main.tfvars", "note = \"x\"\n");
     assert_eq!(gaps(&sandbox, "check"), NOTHING);
+}
+
+#[test]
+fn a_misspelt_variable_is_a_gap() {
+    let sandbox = Sandbox::new(&[("main.tf", &format!("{PROVIDER}{}", switched_hazard()))]);
+    sandbox.run("check --var no=true").says(0, "--var sets `no`, which no root");
+    assert_eq!(gaps(&sandbox, "check --var on=true"), NOTHING);
 }
 
 #[test]

@@ -21,6 +21,7 @@ pub(crate) enum GapKind {
     DependencyCycle,
     ExpressionNotRead,
     UntracedValue,
+    RootNotInSight,
     PartialPlan,
     EditNotJudged,
 }
@@ -45,6 +46,7 @@ impl GapKind {
             Self::DependencyCycle => "dependency-cycle",
             Self::ExpressionNotRead => "expression-not-read",
             Self::UntracedValue => "untraced-value",
+            Self::RootNotInSight => "root-not-in-sight",
             Self::PartialPlan => "partial-plan",
             Self::EditNotJudged => "edit-not-judged",
         }
@@ -69,6 +71,7 @@ impl GapKind {
             Self::DependencyCycle => ("dependency cycle", ""),
             Self::ExpressionNotRead => ("expression", " not read"),
             Self::UntracedValue => ("value", " not traced"),
+            Self::RootNotInSight => return "subnets from a root that is not in sight".to_owned(),
             Self::PartialPlan => ("partial plan", ""),
             Self::EditNotJudged => ("part", " of the edit not judged"),
         };

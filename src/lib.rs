@@ -18,6 +18,7 @@ mod gap;
 mod graph;
 mod level;
 mod limits;
+mod links;
 mod live;
 mod log;
 mod lsp;

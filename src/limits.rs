@@ -37,5 +37,7 @@ pub(crate) const LOG_OPERATIONS: usize = 10_000;
 pub(crate) const LOG_ERRORS: usize = 2_000;
 /// What is read of one line of a log.
 pub(crate) const LOG_LINE_BYTES: usize = 1 << 20;
+/// Files that may be states in a directory that `--other-state` names.
+pub(crate) const OTHER_STATES: usize = 10_000;
 /// Stack for each thread, which must hold [`EVALUATION_DEPTH`] frames of a debug build.
 pub(crate) const STACK_BYTES: usize = 32 << 20;

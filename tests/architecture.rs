@@ -22,6 +22,7 @@ const ORDER: &[&str] = &[
     "config",
     "graph",
     "eval",
+    "links",
     "plan",
     "model",
     "edit",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::collect::Scope;
+use super::collect::{Deleting, Scope};
 use super::{Analysis, Collector};
 use crate::address::Address;
 use crate::catalog::RuleId;
@@ -15,6 +15,7 @@ use crate::gap::{Gap, GapKind};
 use crate::graph::Truth;
 use crate::model::{Model, Source};
 use crate::plan::{Action, Plan};
+use crate::rules::across;
 use crate::source::{Location, Name};
 
 /// The rule and the block of each finding that an edit runs into.
@@ -92,6 +93,10 @@ impl<'a> Analysis<'a> {
         let mut triggered = Triggered::default();
         let scope = Scope { root: &root.dir, input: None, lifespan: self.lifespan(&root.dir) };
         let gaps = self.with_edits(root, |_, model| {
+            for delete in across::deletes_that_can_block(model) {
+                let kind = model.entry(delete.target).kind.clone().unwrap_or_default();
+                collector.deleting.push(Deleting { root: root.dir.clone(), kind });
+            }
             for selected in self.selection.enabled() {
                 let drafts = selected.rule.run(model).into_iter();
                 for draft in drafts.filter(|it| model.is_deleted(it.deletes)) {

@@ -1,6 +1,7 @@
 //! Runs the rules on roots, plans and states, and turns their drafts into one sorted report. It
 //! reaches files only through the loader.
 
+mod across;
 mod collect;
 mod edited;
 mod neighbours;
@@ -13,6 +14,7 @@ mod units;
 
 use std::path::PathBuf;
 
+pub(crate) use across::{Holders, Linker, OtherModels, Others, RootSummary};
 pub(crate) use collect::Collector;
 pub(crate) use neighbours::Neighbours;
 pub(crate) use planned::{PlanInput, Verifier};

@@ -7,6 +7,7 @@ use super::Analysis;
 use crate::address::Mode;
 use crate::config::{Kind, Target, Tree};
 use crate::graph::{Node, Truth};
+use crate::level::Confidence;
 use crate::model::{Configured, InstanceId, Model, Source, kind};
 use crate::source::Span;
 
@@ -26,9 +27,11 @@ impl Analysis<'_> {
     pub fn neighbours(
         &self,
         roots: &[std::path::PathBuf],
+        all_roots: impl Fn() -> Vec<std::path::PathBuf>,
         file: &Path,
         offset: u32,
     ) -> Option<Neighbours> {
+        let linked = std::cell::OnceCell::new();
         let mut all: Option<Neighbours> = None;
         for root in roots.iter().filter_map(|root| self.loader.module(root).ok()) {
             let tree = self.tree(root, None);
@@ -40,7 +43,10 @@ impl Analysis<'_> {
                 span,
                 ..Neighbours::default()
             });
-            for inputs in self.inputs(&tree.units[0].module) {
+            let (linker, holders) =
+                linked.get_or_init(|| self.holders_in_other_roots(&all_roots(), kind));
+            let runs = linker.runs_in(tree.units[0].module.root_dir());
+            for (run, inputs) in self.inputs(&tree.units[0].module).into_iter().enumerate() {
                 let source = Source::new(&tree);
                 let facts = Configured::new(&source, self.environment(&inputs), None);
                 let model = Model::new(&facts, &source, self.project.catalog());
@@ -50,6 +56,20 @@ impl Analysis<'_> {
                     .filter(|&it| model.node(it).is_some_and(|node| nodes.contains(&node)))
                     .collect();
                 found.users.extend(users(&model, kind, &targets));
+                if let Some(&id) = runs.get(run).or(runs.first()) {
+                    for &target in &targets {
+                        let address = (*model.address(target)).clone();
+                        for holder in holders.of_declared(&model, id, target, address) {
+                            let holds = if holder.evidence.confidence() == Confidence::Certain {
+                                "holds"
+                            } else {
+                                "may hold"
+                            };
+                            let how = format!("{holds} it from the root {}", holder.root.name);
+                            found.users.insert((holder.address.to_string(), how));
+                        }
+                    }
+                }
                 for &node in &nodes {
                     found.destroyed_before.extend(source.ordering().nearest_resources(node, true));
                     found.destroyed_after.extend(source.ordering().nearest_resources(node, false));

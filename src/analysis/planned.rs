@@ -9,19 +9,20 @@ use rustc_hash::FxHashSet;
 
 use super::collect::Scope;
 use super::selection::Selected;
-use super::{Analysis, Collector};
+use super::{Analysis, Collector, Holders, OtherModels, Others};
 use crate::address::{Address, Mode};
 use crate::catalog::RuleId;
 use crate::config::{Kind, Origin, Tree};
-use crate::eval::Environment;
+use crate::eval::{Environment, RootId};
 use crate::files::relative;
 use crate::finding::Drafted;
 use crate::gap::{Gap, GapKind};
 use crate::model::{Configured, Model, Source, Stored, Values};
 use crate::plan::{Configuration, Plan};
+use crate::rules::across;
 
 /// Revises the drafts of a plan by what AWS says.
-pub(crate) type Verifier<'v> = &'v dyn Fn(&Model, &mut Vec<Drafted>) -> Vec<Gap>;
+pub(crate) type Verifier<'v> = &'v dyn Fn(&Model, OtherModels, &mut Vec<Drafted>) -> Vec<Gap>;
 
 /// The rule and the subject of each finding that an apply runs into.
 type Triggered = FxHashSet<(RuleId, String)>;
@@ -67,7 +68,18 @@ impl Analysis<'_> {
         }
     }
 
+    /// Checks a plan or a state alone.
     pub fn check_plan(&self, input: &PlanInput, verifier: Option<Verifier>) -> Collector {
+        let others = Others { own: RootId(0), holders: &Holders::default(), models: &|_| {} };
+        self.check_plan_among(input, others, verifier)
+    }
+
+    pub fn check_plan_among(
+        &self,
+        input: &PlanInput,
+        others: Others,
+        verifier: Option<Verifier>,
+    ) -> Collector {
         let (tree, root, mismatch) = self.planned_tree(input);
         let scope = Scope { root, input: Some(input.name), lifespan: self.lifespan(root) };
         let mut collector = Collector::default();
@@ -85,6 +97,7 @@ impl Analysis<'_> {
                 input.plan,
                 &tree,
                 scope,
+                others,
                 verifier,
                 &mut collector,
             ));
@@ -98,6 +111,7 @@ impl Analysis<'_> {
         plan: &Plan,
         tree: &Tree,
         scope: Scope,
+        others: Others,
         verifier: Option<Verifier>,
         collector: &mut Collector,
     ) -> Triggered {
@@ -110,8 +124,10 @@ impl Analysis<'_> {
             let triggered = rule.run(&model).into_iter().filter(|it| model.is_deleted(it.deletes));
             drafts.extend(triggered.map(|draft| Drafted { rule: rule.id, draft }));
         }
+        let holders_of = |instance| others.holders.of_stored(&model, others.own, instance);
+        across::add_blockers(&model, &mut drafts, &holders_of);
         if let Some(verify) = verifier {
-            collector.gaps.extend(verify(&model, &mut drafts));
+            collector.gaps.extend(verify(&model, others.models, &mut drafts));
         }
         let mut triggered = Triggered::default();
         for Drafted { rule, draft } in drafts {

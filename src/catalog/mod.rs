@@ -183,6 +183,10 @@ impl Catalog {
         self.kinds.iter().map(|(name, kind)| (name.as_str(), &**kind))
     }
 
+    pub fn lookups_of<'c>(&'c self, kind: &'c str) -> impl Iterator<Item = &'c Lookup> {
+        self.lookups.values().map(|lookup| &**lookup).filter(move |lookup| lookup.kind == kind)
+    }
+
     pub fn types_of_kind<'c>(&'c self, kind: &'c str) -> impl Iterator<Item = &'c str> {
         let extended = self.extended_types.iter();
         let extended = extended.filter(move |(_, entry)| entry.kind.as_deref() == Some(kind));

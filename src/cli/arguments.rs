@@ -60,6 +60,9 @@ pub(super) struct Check {
     /// Also judge the edit since the merge base of this revision, with no plan. `auto` picks one
     #[arg(long, value_name = "REV", overrides_with = "base", help_heading = "Input")]
     pub base: Option<String>,
+    /// A state of another root, which stays as it is, or a directory of them. Repeatable
+    #[arg(long, value_name = "PATH", conflicts_with = "touched", help_heading = "Input")]
+    pub other_state: Vec<PathBuf>,
     /// Take only the named directories as entry points. Their module calls are still followed
     #[arg(long, help_heading = "Input")]
     pub no_recursive: bool,
@@ -223,6 +226,9 @@ pub(super) struct Graph {
     pub state: Option<PathBuf>,
     #[arg(long, default_value = "text")]
     pub format: DrawingFormat,
+    /// Draw which root uses which, and an order in which to destroy them
+    #[arg(long, conflicts_with_all = ["around", "path", "plan", "state", "base"])]
+    pub roots: bool,
     /// Keep only what this resource waits for, and what waits for it
     #[arg(long, value_name = "ADDRESS")]
     pub around: Option<String>,

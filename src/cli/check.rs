@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::arguments::Check;
 use super::terminal::{Terminal, say, show};
-use super::{Exit, edits, fixing, plans, scope};
+use super::{Exit, edits, fixing, linking, plans, scope};
 use crate::analysis::{Analysis, Choice, Project, Report, Selection};
 use crate::catalog::Catalog;
 use crate::config::{Loader, ParseCache};
@@ -48,14 +48,22 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         base: base_loader.as_ref(),
     };
 
+    let has_ids = !arguments.plan.is_empty() || arguments.state.is_some() || arguments.live;
+    if !arguments.other_state.is_empty() && !has_ids {
+        return Err(
+            "--other-state is joined by id, which source does not have; add --plan or --state"
+                .into(),
+        );
+    }
     let mut patch = None;
     let mut report = if arguments.plan.is_empty() && arguments.state.is_none() {
         let Some((roots, gaps)) = scope::roots(terminal, arguments, &analysis, &paths)? else {
             return Ok(Exit::Clean);
         };
+        let sight = linking::Sight::of(arguments, &paths, &terminal.cwd, &project.base);
         let check = |loader: &Loader| {
             let analysis = Analysis { loader, ..analysis };
-            let mut collector = analysis.check_roots(&roots);
+            let mut collector = linking::check_source(&analysis, &roots, sight);
             collector.gaps.extend(gaps.iter().cloned());
             collector.gaps.extend(base.iter().flat_map(Base::gaps));
             let mut report = collector.finish(&analysis);

@@ -34,7 +34,11 @@ fn draw(
 ) -> Result<Exit, String> {
     let around = arguments.around.as_deref().map(str::parse::<Address>).transpose()?;
 
-    let (text, mut gaps) = if arguments.plan.is_some() || arguments.state.is_some() {
+    let (text, mut gaps) = if arguments.roots {
+        let (graph, gaps) =
+            super::root_graph::of(terminal, analysis, dir.unwrap_or(&terminal.cwd))?;
+        (graph.render(arguments.format), gaps)
+    } else if arguments.plan.is_some() || arguments.state.is_some() {
         let named = Named {
             plan: arguments.plan.as_deref(),
             state: arguments.state.as_deref(),

@@ -7,13 +7,16 @@ mod edits;
 mod explain;
 mod fixing;
 mod graph;
+mod linking;
 mod online;
 mod plans;
+mod root_graph;
 mod run;
 mod scope;
 mod steps;
 mod terminal;
 mod threads;
+mod together;
 mod why;
 
 use std::ffi::OsString;

@@ -34,7 +34,9 @@ pub(super) fn with_verifier<T>(
     run: impl FnOnce(Verifier) -> T,
 ) -> Result<T, String> {
     let aws = connect(flags)?;
-    Ok(run(&|model, drafts| waiting("Asking AWS".into(), || live::verify(&aws, model, drafts))))
+    Ok(run(&|model, others, drafts| {
+        waiting("Asking AWS".into(), || live::verify(&aws, model, others, drafts))
+    }))
 }
 
 /// For `why` and `run`, which have things to say even if AWS cannot be asked.

@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 use super::arguments::Check;
 use super::online;
 use super::terminal::Terminal;
-use crate::analysis::{Analysis, Collector, PlanInput, Verifier};
+use super::together::{Together, other_states};
+use crate::analysis::{Analysis, Collector, PlanInput, RootSummary, Verifier};
+use crate::eval::RootId;
+use crate::finding::OtherRoot;
 use crate::gap::{Gap, GapKind};
-use crate::plan::Plan;
+use crate::model::Model;
+use crate::plan::{Artifact, Plan};
 use crate::words::few;
-use crate::workspace::{decode, local_state, read_input};
+use crate::workspace::{decode, local_state, place_of, read_input};
 
 /// A plan, a plan with its state, or a state alone.
 #[derive(Clone, Copy)]
@@ -27,6 +31,11 @@ pub(super) struct Origin<'a> {
 }
 
 impl Origin<'_> {
+    /// Takes only the file's own directory for a possible source.
+    pub fn keep_only_beside(&mut self) {
+        self.nearby.truncate(1);
+    }
+
     pub fn input<'i>(&'i self, plan: &'i Plan<'i>) -> PlanInput<'i> {
         PlanInput { plan, name: &self.name, source: self.source, nearby: &self.nearby }
     }
@@ -40,38 +49,77 @@ impl Origin<'_> {
     }
 }
 
-impl Named<'_> {
+/// The files of a [`Named`], read.
+pub(super) struct Texts<'a> {
+    pub origin: Origin<'a>,
+    /// Absolute.
+    file: PathBuf,
+    plan: Option<String>,
+    /// With its name.
+    state: Option<(String, String)>,
+}
+
+impl<'a> Named<'a> {
+    pub fn read(self, terminal: &Terminal) -> Result<Texts<'a>, String> {
+        let Some(path) = self.plan.or(self.state) else {
+            return Err("name a plan or a state".into());
+        };
+        let read = |path: &Path| match read_input(path) {
+            Ok(bytes) => Ok(decode(&bytes).into_owned()),
+            Err(error) => Err(unusable(&terminal.name(path), &error.to_string())),
+        };
+        let plan = self.plan.map(read).transpose()?;
+        let state = self.state.map(read).transpose()?.zip(self.state.map(|it| terminal.name(it)));
+        let file = place_of(&terminal.cwd.join(path));
+        let beside = file.parent().filter(|dir| *dir != terminal.cwd).map(Path::to_owned);
+        let nearby = beside.into_iter().chain([terminal.cwd.clone()]).collect();
+        let origin = Origin { name: terminal.name(path), source: self.source, nearby };
+        Ok(Texts { origin, file, plan, state })
+    }
+
     /// Calls `then` with the plan, which borrows from the text of its file.
     pub fn open<T>(
         self,
         terminal: &Terminal,
         then: impl FnOnce(Plan, &Origin) -> T,
     ) -> Result<T, String> {
-        let Some(path) = self.plan.or(self.state) else {
-            return Err("name a plan or a state".into());
-        };
-        let unusable =
-            |path: &Path, cause: String| format!("cannot use {}: {cause}", terminal.name(path));
-        let read =
-            |path: &Path| read_input(path).map_err(|error| unusable(path, error.to_string()));
-        let bytes = read(path)?;
-        let text = decode(&bytes);
-        let mut plan =
-            if self.plan.is_some() { Plan::read(&text) } else { Plan::read_state(&text) }
-                .map_err(|cause| unusable(path, cause))?;
-        if let Some(path) = self.plan.and(self.state) {
-            Plan::read_state(&decode(&read(path)?))
-                .and_then(|state| plan.learn_from(&state))
-                .map_err(|cause| unusable(path, cause))?;
-        }
-        let beside = terminal
-            .cwd
-            .join(path)
-            .parent()
-            .and_then(|dir| terminal.resolve(dir).ok())
-            .filter(|dir| *dir != terminal.cwd);
-        let nearby = beside.into_iter().chain([terminal.cwd.clone()]).collect();
-        Ok(then(plan, &Origin { name: terminal.name(path), source: self.source, nearby }))
+        let texts = self.read(terminal)?;
+        Ok(then(texts.parse()?, &texts.origin))
+    }
+}
+
+fn unusable(name: &str, cause: &str) -> String {
+    format!("cannot use {name}: {cause}")
+}
+
+impl Texts<'_> {
+    pub fn parse(&self) -> Result<Plan<'_>, String> {
+        let plan = self.plan.as_deref().map(Plan::read).transpose();
+        let plan = plan.map_err(|cause| unusable(&self.origin.name, &cause))?;
+        let Some((text, name)) = &self.state else { return Ok(plan.unwrap_or_default()) };
+        let state = Plan::read_state(text).map_err(|cause| unusable(name, &cause))?;
+        let Some(mut plan) = plan else { return Ok(state) };
+        plan.learn_from(&state).map_err(|cause| unusable(name, &cause))?;
+        Ok(plan)
+    }
+
+    /// What the state looks like.
+    pub fn artifact(&self) -> Option<Artifact> {
+        let (text, _) = self.state.as_ref()?;
+        Artifact::recognize(&self.file, text)
+    }
+
+    pub fn summarise(&self, analysis: &Analysis, plan: &Plan, id: RootId) -> RootSummary {
+        analysis.summarise_stored(&self.origin.input(plan), &self.file, id)
+    }
+
+    pub fn with_model(
+        &self,
+        analysis: &Analysis,
+        plan: &Plan,
+        visit: impl FnOnce(&OtherRoot, &Model),
+    ) {
+        analysis.with_stored_root(&self.origin.input(plan), &self.file, visit);
     }
 }
 
@@ -98,7 +146,13 @@ pub(super) fn check_named(
     if plans.len() > 1 && arguments.state.is_some() {
         return Err("--state belongs to one plan; check the others in runs of their own".into());
     }
-    if arguments.plan.iter().chain(&arguments.state).filter(|path| *path == Path::new("-")).count()
+    if arguments
+        .plan
+        .iter()
+        .chain(&arguments.state)
+        .chain(&arguments.other_state)
+        .filter(|path| *path == Path::new("-"))
+        .count()
         > 1
     {
         return Err("only one input can come from standard input".into());
@@ -149,21 +203,9 @@ fn check_all(
     analysis: &Analysis,
     all: &[Named],
 ) -> Result<Collector, String> {
-    let check = |verifier: Option<Verifier>| {
-        let one = |named: &Named| {
-            named
-                .open(terminal, |mut plan, origin| {
-                    origin.learn_from_base(analysis, &mut plan);
-                    analysis.check_plan(&origin.input(&plan), verifier)
-                })
-                .unwrap_or_else(|message| {
-                    let mut collector = Collector::default();
-                    collector.gaps.push(Gap::new(GapKind::UnreadableInput, message));
-                    collector
-                })
-        };
-        all.iter().map(one).fold(Collector::default(), Collector::join)
-    };
+    let others = other_states(terminal, &arguments.other_state)?;
+    let together = Together { terminal, analysis, checked: all, others: &others };
+    let check = |verifier: Option<Verifier>| together.check(verifier);
     if arguments.live && !all.is_empty() {
         online::with_verifier(&arguments.aws, |verifier| check(Some(verifier)))
     } else {

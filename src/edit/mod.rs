@@ -26,6 +26,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use side::Side;
 
+use crate::address::Address;
 use crate::catalog::Catalog;
 use crate::config::{Input, Inputs, Kind, Module};
 use crate::eval::InstanceId;
@@ -55,6 +56,15 @@ pub(crate) struct Edit<'a> {
 }
 
 impl<'a> Edit<'a> {
+    /// The address at which an instance of the base is applied, before any `moved` block.
+    pub fn base_address(&self, instance: InstanceId) -> Address {
+        self.before.address(instance)
+    }
+
+    pub fn base_inputs(&self) -> &'a Inputs {
+        self.before.inputs
+    }
+
     pub fn new(before: Side<'a>, after: Side<'a>, catalog: &'a Catalog) -> Self {
         let types = before.blocks.keys().chain(after.blocks.keys());
         let mut edit = Self {

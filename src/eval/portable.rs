@@ -98,7 +98,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// What a data source gives, if it reads another root.
-    pub(super) fn read_from_other_root(&mut self, data: InstanceId, name: &str) -> Option<Value> {
+    pub fn read_from_other_root(&mut self, data: InstanceId, name: &str) -> Option<Value> {
         self.environment.other_roots?;
         let value = self.memoized(Slot::Linked(data, name.into()), |this| {
             this.ask_other_roots(|this, others| others.read(this, data, name))

@@ -1,6 +1,6 @@
 //! What a rule reports. It speaks of instances, and knows no file and no sentence.
 
-use super::{Part, Problem, Risk, Way};
+use super::{Outsider, Part, Problem, Risk, Way};
 use crate::catalog::RuleId;
 use crate::level::Severity;
 use crate::model::{Evidence, InstanceId};
@@ -12,6 +12,8 @@ pub(crate) struct Draft {
     pub problem: Problem,
     pub evidence: Evidence,
     pub parties: Vec<Party>,
+    /// The parties in other roots.
+    pub outsiders: Vec<Outsider>,
     /// Best first. One that would replace something that keeps data is never shown.
     pub ways: Vec<Way>,
     /// The instance whose delete runs into it. The finding is triggered if that is about to happen.
@@ -86,6 +88,7 @@ impl Draft {
             problem,
             evidence,
             parties: Vec::new(),
+            outsiders: Vec::new(),
             ways: Vec::new(),
             ceiling: Severity::Error,
             risk: Risk::Sure,

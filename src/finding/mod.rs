@@ -1,6 +1,7 @@
 //! A hazard: first as data, which a rule drafts, and then placed and worded, as reports show it.
 
 mod draft;
+mod outsider;
 mod problem;
 mod teardown;
 mod way;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 pub(crate) use draft::{Draft, Drafted, Mention, MergeKey, Party, Verification};
+pub(crate) use outsider::{OtherRoot, Outsider, Tie};
 pub(crate) use problem::{Fate, Part, Problem, Sighting};
 pub(crate) use teardown::{Question, Risk, Teardown, TeardownWay};
 pub(crate) use way::{Held, HeldBy, Way, takes_prefix};
@@ -56,6 +58,8 @@ pub(crate) struct Subject {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Related {
+    /// Present if that is not the subject's root.
+    pub root: Option<std::path::PathBuf>,
     pub address: String,
     pub message: String,
     pub location: Option<Location>,
@@ -100,7 +104,8 @@ impl Finding {
         self.resources.sort();
         self.resources.dedup();
         let mut seen = FxHashSet::default();
-        self.related.retain(|it| seen.insert((it.address.clone(), it.message.clone())));
+        self.related
+            .retain(|it| seen.insert((it.root.clone(), it.address.clone(), it.message.clone())));
         // An edit is safe only if it is safe for every caller.
         self.remedies.sort_by_key(|it| it.caution.is_none());
         let mut seen = FxHashSet::default();

@@ -9,6 +9,10 @@ use crate::source::Name;
 pub(crate) enum Problem {
     /// Its delete starts while others hold it. The obstacle is the worst of theirs.
     BlockedDelete(Obstacle),
+    /// Only other roots hold it, and their own changes let go.
+    OthersGoFirst,
+    /// It holds something of a Terragrunt unit on which its own does not depend.
+    UnorderedUnit,
     /// Replacing it would delete it before its holders let go.
     ReplacedInUse,
     /// Services have interfaces in it.

@@ -42,6 +42,12 @@ pub(crate) enum Way {
     StoreCreateFirst(InstanceId),
     /// Have the holders let go in one apply, and delete it in the next.
     TwoApplies(Held),
+    /// Have the holders in other roots let go, and these in its own, and delete it afterwards.
+    MoveOthers(Held),
+    /// Apply the changes of the other roots first.
+    ApplyOthersFirst,
+    /// Have the subject's Terragrunt unit depend on those at these paths. None if that is a cycle.
+    DependOnUnits(Vec<String>),
     /// Replace the holders whenever the target is replaced or removed.
     ReplaceHolders(Held),
     /// Have the provider generate its name.
@@ -174,7 +180,7 @@ impl Way {
                     all.extend(holders.iter().filter_map(HeldBy::if_changed));
                 }
             }
-            Way::TwoApplies(Held { holders, .. }) => {
+            Way::TwoApplies(Held { holders, .. }) | Way::MoveOthers(Held { holders, .. }) => {
                 all.extend(holders.iter().filter_map(HeldBy::if_changed));
             }
             Way::ReplaceHolders(Held { holders, .. }) => {

@@ -16,6 +16,7 @@ mod ids;
 mod inventory;
 #[cfg(feature = "live")]
 mod operation;
+mod outside;
 mod owners;
 #[cfg_attr(not(feature = "live"), path = "absent.rs")]
 mod survey;

@@ -6,8 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attribution::{attribute, doomed_targets, holdings_of};
+use super::outside::{attribute_outside, belongs_to};
 use super::owners::{self, Leaves};
 use super::{Answer, Aws, Blocker, TargetKind, Verdict};
+use crate::analysis::OtherModels;
 use crate::catalog::RuleId;
 use crate::finding::{Draft, Drafted, MergeKey, Part, Problem, Sighting, Verification, Way};
 use crate::gap::{Gap, GapKind};
@@ -17,9 +19,15 @@ use crate::rules::{BUILTIN, LiveCheck};
 use crate::source::Name;
 use crate::words::few;
 
-pub(crate) fn verify(aws: &Aws, model: &Model, drafts: &mut Vec<Drafted>) -> Vec<Gap> {
+pub(crate) fn verify(
+    aws: &Aws,
+    model: &Model,
+    others: OtherModels,
+    drafts: &mut Vec<Drafted>,
+) -> Vec<Gap> {
     let mut answers = aws.survey(&doomed_targets(model));
     attribute(model, &mut answers);
+    attribute_outside(others, &mut answers);
     let mut verifier = Verifier::new(model, &answers);
     for Drafted { rule, draft } in drafts.iter_mut() {
         if let Some(check) = BUILTIN.iter().find(|it| it.id == *rule).and_then(|it| it.live) {
@@ -91,7 +99,10 @@ impl<'a, 'm> Verifier<'a, 'm> {
             is_ruled_out &= answer.is_complete && answer.problems.is_empty();
             for blocker in &answer.blockers {
                 let confirms = match check {
-                    LiveCheck::Holders => blocker.instances.iter().any(|it| holders.contains(it)),
+                    LiveCheck::Holders => {
+                        blocker.instances.iter().any(|it| holders.contains(it))
+                            || draft.outsiders.iter().any(|it| belongs_to(blocker, it))
+                    }
                     LiveCheck::GroupRules => blocker.is_rule,
                     LiveCheck::Leftovers => blocker.rule == Some(rule),
                 };
@@ -100,7 +111,12 @@ impl<'a, 'm> Verifier<'a, 'm> {
                     self.explained.insert(Pair { target: &answer.target.id, blocker: &blocker.id });
                 }
                 let is_anyones = blocker.instances.is_empty() && blocker.service == "unknown";
-                if is_anyones || holders.iter().any(|&it| self.may_belong_to(blocker, it)) {
+                // Less is known of a holder in another root, so any nameless blocker may be its.
+                let may_be_outsiders = blocker.address.is_none() && !draft.outsiders.is_empty();
+                if is_anyones
+                    || may_be_outsiders
+                    || holders.iter().any(|&it| self.may_belong_to(blocker, it))
+                {
                     is_ruled_out = false;
                 }
             }

@@ -7,6 +7,7 @@ use super::session::Session;
 use crate::analysis::Neighbours;
 use crate::report::markdown_code;
 use crate::words::printable;
+use crate::workspace::Discovery;
 
 /// How many entries of a list are shown.
 const MOST: usize = 12;
@@ -18,7 +19,8 @@ pub(super) fn answer(session: &mut Session, params: &HoverParams, markup: Markup
         session.documents.locate(session.documents.get(&at.text_document.uri)?, at.position);
     let neighbours = session.checked.iter().find_map(|checked| {
         session.analyse(checked, &session.disk, |it| {
-            it.neighbours(&checked.roots, &file.path, offset as u32)
+            let discovery = Discovery { project: it.project, loader: it.loader };
+            it.neighbours(&checked.roots, || discovery.all_roots(), &file.path, offset as u32)
         })
     })?;
     let contents = Contents::MarkupContent(MarkupContent {

@@ -172,7 +172,10 @@ impl Session {
                 loader: &loader,
                 base: base_loaders[position].as_ref(),
             };
-            let report = analysis.check_roots(&roots).finish(&analysis);
+            let collector = analysis.check_roots(&roots);
+            let report = analysis
+                .add_holders_of_edits(collector, || discovery.all_roots())
+                .finish(&analysis);
             let base = bases[position].clone();
             self.checked.push(Checked { project, selection, base, roots, report });
         }

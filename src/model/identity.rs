@@ -246,6 +246,10 @@ impl<'a> Model<'a> {
             (_, Some(Term::Attribute { instance, name, .. })) => {
                 self.own_or_found(*instance, Some(name), kind)
             }
+            (_, Some(Term::Exported(_))) => {
+                let target = Identity::Foreign(value.fingerprint());
+                vec![Link { target, via: Via::Directly, evidence: Evidence::default() }]
+            }
             (_, Some(Term::Key(whole))) => through(whole),
             (_, Some(Term::Index(whole, key))) if matches!(key.term(), Some(Term::Key(_))) => {
                 through(whole)
@@ -393,13 +397,14 @@ impl<'a> Model<'a> {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Place {
     pub region: Option<String>,
     pub account: Option<String>,
 }
 
 /// Some arguments take several ids in one string.
-fn fields(text: &Value) -> Vec<Value> {
+pub(super) fn fields(text: &Value) -> Vec<Value> {
     match text.as_str() {
         Some(text) if text.contains(',') && !text.starts_with("arn:") => {
             text.split(',').map(|field| Value::string(field.trim())).collect()

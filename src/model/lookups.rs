@@ -11,12 +11,12 @@ use crate::catalog::{LinkEntry, Lookup};
 use crate::eval::Value;
 
 /// One thing that a lookup asks of what it finds: any of the values will do.
-struct Criterion<'a> {
-    subject: Subject<'a>,
-    values: Value,
+pub(crate) struct Criterion<'a> {
+    pub subject: Subject<'a>,
+    pub values: Value,
 }
 
-enum Subject<'a> {
+pub(crate) enum Subject<'a> {
     Attribute(&'a str),
     Tag(Value),
     /// Whether it is one that AWS made by default.
@@ -33,9 +33,46 @@ pub(super) struct TextIndex {
     others: Vec<InstanceId>,
 }
 
+/// What a lookup asks for, where `value` gives the values of its arguments.
+pub(crate) fn criteria<'l>(
+    lookup: &'l Lookup,
+    mut value: impl FnMut(&str) -> Value,
+) -> Vec<Criterion<'l>> {
+    let mut all = Vec::new();
+    for (argument, attribute) in &lookup.arguments {
+        all.push(Criterion { subject: Subject::Attribute(attribute), values: value(argument) });
+    }
+    for argument in &lookup.defaults {
+        all.push(Criterion { subject: Subject::Default, values: value(argument) });
+    }
+    for tag in value("tags").members().unwrap_or_default() {
+        all.push(Criterion { subject: Subject::Tag(tag.key), values: tag.value });
+    }
+    for (guard, filter) in value("filter").leaves() {
+        let name = filter.at_path("name");
+        let subject = match name.as_str().filter(|_| guard.is_sure()) {
+            Some(name) if name.starts_with("tag:") => Subject::Tag(Value::string(&name[4..])),
+            Some(name) if lookup.defaults.iter().any(|it| it == name) => Subject::Default,
+            name => name
+                .and_then(|name| lookup.filters.get(name))
+                .map_or(Subject::Unknown, |attribute| Subject::Attribute(attribute)),
+        };
+        all.push(Criterion { subject, values: filter.at_path("values") });
+    }
+    all.retain(|it| !matches!(it.values, Value::Null));
+    all
+}
+
+impl Criterion<'_> {
+    pub fn wants_default(&self) -> bool {
+        matches!(self.subject, Subject::Default)
+            && self.values.leaves().iter().any(|(_, leaf)| leaf.to_bool() == Some(true))
+    }
+}
+
 impl Model<'_> {
     pub(super) fn found_by(&self, data: InstanceId, lookup: &Lookup) -> Vec<Link> {
-        let criteria = self.criteria(data, lookup);
+        let criteria = criteria(lookup, |path| self.value(data, path));
         let via = Via::Lookup(data);
         // One that is given an id or a name finds just what that stands for, here or elsewhere.
         if let Some(given) =
@@ -58,10 +95,7 @@ impl Model<'_> {
             }
             Some(Link { target: Identity::Managed(candidate), via, evidence })
         };
-        let wants_default = criteria.iter().any(|it| {
-            matches!(it.subject, Subject::Default)
-                && it.values.leaves().iter().any(|(_, leaf)| leaf.to_bool() == Some(true))
-        });
+        let wants_default = criteria.iter().any(Criterion::wants_default);
         let found: Vec<Link> = self
             .candidates(&lookup.kind, &criteria)
             .into_iter()
@@ -127,47 +161,6 @@ impl Model<'_> {
             .leaves()
             .iter()
             .map(|(_, leaf)| self.spell(leaf).to_text().filter(|text| !text.contains(['*', '?'])))
-            .collect()
-    }
-
-    fn criteria<'l>(&self, data: InstanceId, lookup: &'l Lookup) -> Vec<Criterion<'l>> {
-        let arguments = lookup.arguments.iter().map(|(argument, attribute)| Criterion {
-            subject: Subject::Attribute(attribute),
-            values: self.value(data, argument),
-        });
-        let tags = self
-            .value(data, "tags")
-            .members()
-            .unwrap_or_default()
-            .into_iter()
-            .map(|tag| Criterion { subject: Subject::Tag(tag.key), values: tag.value });
-        let filters = self
-            .value(data, "filter")
-            .leaves()
-            .into_iter()
-            .filter(|(_, filter)| !matches!(filter, Value::Null))
-            .map(|(guard, filter)| {
-                let name = filter.at_path("name");
-                let subject = match name.as_str().filter(|_| guard.is_sure()) {
-                    Some(name) if name.starts_with("tag:") => {
-                        Subject::Tag(Value::string(&name[4..]))
-                    }
-                    Some(name) if lookup.defaults.iter().any(|it| it == name) => Subject::Default,
-                    name => name
-                        .and_then(|name| lookup.filters.get(name))
-                        .map_or(Subject::Unknown, |attribute| Subject::Attribute(attribute)),
-                };
-                Criterion { subject, values: filter.at_path("values") }
-            });
-        let defaults = lookup.defaults.iter().map(|argument| Criterion {
-            subject: Subject::Default,
-            values: self.value(data, argument),
-        });
-        arguments
-            .chain(defaults)
-            .chain(tags)
-            .chain(filters)
-            .filter(|it| !matches!(it.values, Value::Null))
             .collect()
     }
 

@@ -58,6 +58,8 @@ struct Location {
 
 #[derive(Serialize)]
 struct Related<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    root: Option<String>,
     address: &'a str,
     message: &'a str,
     location: Option<Location>,
@@ -141,6 +143,7 @@ fn finding<'a>(view: &View, finding: &'a finding::Finding) -> Finding<'a> {
             .related
             .iter()
             .map(|it| Related {
+                root: it.root.as_ref().map(|root| view.path(root)),
                 address: &it.address,
                 message: &it.message,
                 location: place(&it.location),

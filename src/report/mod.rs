@@ -6,6 +6,7 @@ mod ci;
 mod drawing;
 mod json;
 mod markdown;
+mod roots;
 mod sarif;
 mod screen;
 mod snippet;
@@ -21,6 +22,7 @@ pub(crate) use baseline::Baseline;
 pub(crate) use chain::Chain;
 pub(crate) use drawing::{Drawing, DrawingFormat};
 pub(crate) use markdown::code as markdown_code;
+pub(crate) use roots::RootGraph;
 pub(crate) use text::failures;
 pub(crate) use why::{Explanation, LogReport};
 

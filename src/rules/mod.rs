@@ -8,6 +8,7 @@ macro_rules! page {
     };
 }
 
+pub(crate) mod across;
 mod capacity_provider_ordering;
 mod controller_ordering;
 mod create_first_detaches_policy;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use super::Wording;
 use crate::eval::{Term, Value};
-use crate::model::{Assumption, Unknown};
+use crate::level::Confidence;
+use crate::model::{Assumption, Evidence, Model, Unknown};
 use crate::words::few;
 
 /// How many a message spells out.
@@ -15,8 +16,11 @@ impl Wording<'_, '_> {
     /// The end of a message. Empty if there is nothing to name.
     pub(super) fn assuming(&self) -> String {
         let evidence = &self.draft.evidence;
-        let mut assumed: Vec<String> =
-            evidence.assumptions().into_iter().filter_map(|it| self.assumption(it)).collect();
+        let mut assumed: Vec<String> = evidence
+            .assumptions()
+            .into_iter()
+            .filter_map(|it| assumption(self.model, it))
+            .collect();
         // A condition that is more than a switch is put down to the inputs that it reads.
         let (mut inputs, mut spelt_out) = (BTreeSet::new(), BTreeSet::new());
         for (condition, holds) in evidence.conditions() {
@@ -44,60 +48,79 @@ impl Wording<'_, '_> {
         }
         if clauses.is_empty() { String::new() } else { format!(" ({})", clauses.join("; ")) }
     }
+}
 
-    fn assumption(&self, assumption: &Assumption) -> Option<String> {
-        Some(match assumption {
-            Assumption::MatchesOutline(call) => format!("{call} matches its outline"),
-            Assumption::IsSet(it) => format!("{} is set", unknown(it)),
-            Assumption::Is(it, texts) => format!("{} is {}", unknown(it), texts.join(" or ")),
-            Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() > 1 => {
-                format!("{} keep their defaults", few(inputs.iter().cloned()))
+fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
+    Some(match assumption {
+        Assumption::MatchesOutline(call) => format!("{call} matches its outline"),
+        Assumption::IsSet(it) => format!("{} is set", unknown(it)),
+        Assumption::Is(it, texts) => format!("{} is {}", unknown(it), texts.join(" or ")),
+        Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() > 1 => {
+            format!("{} keep their defaults", few(inputs.iter().cloned()))
+        }
+        Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() == 1 => {
+            format!("{} keeps its default", inputs[0])
+        }
+        Assumption::KeepsDefault(it) => format!("{} keeps its default", unknown(it)),
+        Assumption::Matches(it) => format!("{} has a value that causes this", unknown(it)),
+        Assumption::DoesNotProtect(it) => format!("{} does not prevent this", unknown(it)),
+        Assumption::ComesOutTheSame(path) => format!("`{path}` comes out the same"),
+        // These have no input to name. They still lower the confidence.
+        Assumption::IsPicked | Assumption::IsPassedOn => return None,
+        Assumption::ProvidersShareAccount => "both providers use one account and region".into(),
+        Assumption::Finds(data) => format!("{} finds it", model.name(*data)),
+        Assumption::PolicyAllows(grant) => {
+            format!("the unreadable policy of {} allows it", model.name(*grant))
+        }
+        Assumption::PolicyDoesNotAllow(grant) => {
+            format!("the unreadable policy of {} does not allow it", model.name(*grant))
+        }
+        Assumption::NothingUnreadOrders => "nothing unread orders the two".into(),
+        Assumption::DeletesFirst(it) => {
+            format!("{} has no `create_before_destroy`, which a plan hides", model.name(*it))
+        }
+        Assumption::IsRunningJob(it) => format!("{} is running a job", model.name(*it)),
+        Assumption::IsPlacedThere(it) => {
+            let text = model.entry(*it).assumes.as_ref()?;
+            match text.strip_prefix("it ") {
+                Some(rest) => format!("{} {rest}", model.name(*it)),
+                None => text.clone(),
             }
-            Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() == 1 => {
-                format!("{} keeps its default", inputs[0])
-            }
-            Assumption::KeepsDefault(it) => format!("{} keeps its default", unknown(it)),
-            Assumption::Matches(it) => format!("{} has a value that causes this", unknown(it)),
-            Assumption::DoesNotProtect(it) => format!("{} does not prevent this", unknown(it)),
-            Assumption::ComesOutTheSame(path) => format!("`{path}` comes out the same"),
-            // These have no input to name. They still lower the confidence.
-            Assumption::IsPicked | Assumption::IsPassedOn => return None,
-            Assumption::ProvidersShareAccount => "both providers use one account and region".into(),
-            Assumption::Finds(data) => format!("{} finds it", self.name(*data)),
-            Assumption::PolicyAllows(grant) => {
-                format!("the unreadable policy of {} allows it", self.name(*grant))
-            }
-            Assumption::PolicyDoesNotAllow(grant) => {
-                format!("the unreadable policy of {} does not allow it", self.name(*grant))
-            }
-            Assumption::NothingUnreadOrders => "nothing unread orders the two".into(),
-            Assumption::DeletesFirst(it) => {
-                format!("{} has no `create_before_destroy`, which a plan hides", self.name(*it))
-            }
-            Assumption::IsRunningJob(it) => format!("{} is running a job", self.name(*it)),
-            Assumption::IsPlacedThere(it) => {
-                let text = self.model.entry(*it).assumes.as_ref()?;
-                match text.strip_prefix("it ") {
-                    Some(rest) => format!("{} {rest}", self.name(*it)),
-                    None => text.clone(),
-                }
-            }
-            Assumption::StillUsesRole(other) => {
-                format!("it still uses this role, although {} gives it another", self.name(*other))
-            }
-            Assumption::BlockerStays => "nothing that the plan deletes takes it along".into(),
-            Assumption::Differs(path) => format!("the new `{path}` is not the same as the old"),
-            Assumption::ForcesReplacement(path) => format!("a new `{path}` forces a replacement"),
-            Assumption::StaysDeclared => "it is still declared".into(),
-            Assumption::RemovedBlockDestroys => {
-                "the `removed` block destroys it, as in Terraform but not in OpenTofu".into()
-            }
-            Assumption::StaysTheSame(it) => format!("{} is the same next time", unknown(it)),
-            Assumption::HasOtherCredentials => "it has more than the key that is made here".into(),
-            Assumption::NeedsRoute => "the private endpoint is not enough for the nodes".into(),
-            Assumption::Stated(text) => text.clone(),
-        })
+        }
+        Assumption::StillUsesRole(other) => {
+            format!("it still uses this role, although {} gives it another", model.name(*other))
+        }
+        Assumption::BlockerStays => "nothing that the plan deletes takes it along".into(),
+        Assumption::Differs(path) => format!("the new `{path}` is not the same as the old"),
+        Assumption::ForcesReplacement(path) => format!("a new `{path}` forces a replacement"),
+        Assumption::StaysDeclared => "it is still declared".into(),
+        Assumption::RemovedBlockDestroys => {
+            "the `removed` block destroys it, as in Terraform but not in OpenTofu".into()
+        }
+        Assumption::StaysTheSame(it) => format!("{} is the same next time", unknown(it)),
+        Assumption::HasOtherCredentials => "it has more than the key that is made here".into(),
+        Assumption::NeedsRoute => "the private endpoint is not enough for the nodes".into(),
+        Assumption::Stated(text) => text.clone(),
+    })
+}
+
+/// The same evidence with its assumptions in words, for use in the model of another root.
+pub(crate) fn stated(model: &Model, evidence: &Evidence) -> Evidence {
+    let switches = evidence.conditions().filter_map(|(condition, holds)| switch(condition, holds));
+    let mut texts: Vec<String> = switches.collect();
+    texts.extend(evidence.assumptions().into_iter().filter_map(|it| assumption(model, it)));
+    // That two roots are linked at all is what a reader should check first.
+    texts.sort_by_key(|text| !text.contains("data."));
+    // This has no words, and keeps the doubt of the assumptions that have none either.
+    let mut stated = match evidence.confidence() {
+        Confidence::Certain => Evidence::default(),
+        Confidence::Likely => Evidence::default().assuming(Assumption::IsPicked),
+        Confidence::Possible => Evidence::default().possibly(Assumption::IsPicked),
+    };
+    for text in texts {
+        stated = stated.assuming(Assumption::Stated(text));
     }
+    stated
 }
 
 fn unknown(unknown: &Unknown) -> String {

@@ -130,7 +130,7 @@ impl Wording<'_, '_> {
     }
 
     /// Adds the steps by which one holder lets go.
-    fn letting_go(
+    pub(super) fn letting_go(
         &self,
         mut advice: Advice,
         target: InstanceId,
@@ -236,7 +236,8 @@ impl Wording<'_, '_> {
     pub(super) fn keep(&self, target: InstanceId) -> Advice {
         let at_risk = self.draft.ways.iter().flat_map(|way| way.replaces(self.model));
         let at_risk = at_risk.map(|replaced| replaced.instance);
-        let stores = self.blocks(at_risk.filter(|&it| self.model.entry(it).may_keep_data()));
+        let mut stores = self.blocks(at_risk.filter(|&it| self.model.entry(it).may_keep_data()));
+        stores.0.extend(self.outside_stores());
         let (name, entry) = (self.block(target), self.model.entry(target));
         let mut advice = Advice::new("keep", format!("Keep {name} as it is."));
         if !stores.0.is_empty() {

@@ -1,6 +1,7 @@
 //! The one place that words findings, for every format, the editor and `why`. Its sentences are
 //! final: nothing appends to them, or parses them back. Backticks mark code.
 
+mod across;
 mod assumptions;
 mod edits;
 mod flag_ways;
@@ -15,6 +16,7 @@ mod ways;
 use std::collections::BTreeSet;
 use std::fmt;
 
+pub(crate) use assumptions::stated;
 pub(crate) use suppressions::SuppressionFault;
 
 use crate::config::{Item, Kind};

@@ -10,10 +10,12 @@ impl Wording<'_, '_> {
     pub(super) fn headline(&self) -> String {
         let subject = self.draft.subject.instance;
         let name = self.name(subject);
-        let others = self.parties(|part| *part != Part::User);
+        let others = self.with_outsiders(self.parties(|part| *part != Part::User));
         let user = self.parties(|part| *part == Part::User);
         match &self.draft.problem {
             Problem::BlockedDelete(obstacle) => self.blocked_delete(*obstacle),
+            Problem::OthersGoFirst => self.others_go_first(),
+            Problem::UnorderedUnit => self.unordered_unit(),
             Problem::ReplacedInUse => format!(
                 "replacing {name} would fail: it is deleted first, while {others} still {} it",
                 others.agree("holds", "hold")
@@ -120,7 +122,8 @@ impl Wording<'_, '_> {
 
     fn blocked_delete(&self, obstacle: Obstacle) -> String {
         let target = self.draft.subject.instance;
-        let (name, holders) = (self.name(target), self.parties(Part::is_blocker));
+        let (name, holders) =
+            (self.name(target), self.with_outsiders(self.parties(Part::is_blocker)));
         let hold = holders.agree("holds", "hold");
         let refusal = self.model.kind_of(target).refusal.as_deref().unwrap_or("fails");
         if obstacle > Obstacle::Unordered
@@ -151,7 +154,7 @@ impl Wording<'_, '_> {
         if live.confirmed {
             return format!("; AWS confirms it: {}", few(live.blockers.iter().cloned()));
         }
-        let absent = match (self.rule.live, self.parties(Part::is_blocker)) {
+        let absent = match (self.rule.live, self.with_outsiders(self.parties(Part::is_blocker))) {
             (Some(LiveCheck::GroupRules), _) => "no rule of another group that names it".to_owned(),
             (_, holders) if holders.0.is_empty() => {
                 format!("nothing of {} there", self.name(self.draft.subject.instance))
@@ -170,7 +173,10 @@ impl Wording<'_, '_> {
             return label;
         }
         match &self.draft.problem {
-            Problem::BlockedDelete(_) | Problem::HeldNow(_) | Problem::GrantTakenAway => {
+            Problem::BlockedDelete(_)
+            | Problem::OthersGoFirst
+            | Problem::HeldNow(_)
+            | Problem::GrantTakenAway => {
                 return self.why_deleted(subject);
             }
             Problem::UnorderedGrant { .. } => {
@@ -183,6 +189,7 @@ impl Wording<'_, '_> {
             Problem::SubnetHeld | Problem::SubnetNeverLeft => {
                 "cannot be deleted while it holds an interface"
             }
+            Problem::UnorderedUnit => "Terragrunt sees no dependency here",
             Problem::HiddenUse(_) => "Terraform sees no dependency here",
             Problem::GatewayWaits | Problem::GatewayHeld => "has a public address",
             Problem::ControllerGoesFirst => "only the controller can delete this balancer",
@@ -308,7 +315,9 @@ impl Wording<'_, '_> {
         match &self.draft.problem {
             Problem::BlockedDelete(obstacle) => remarks = self.remarks_on_delete(*obstacle),
             Problem::Teardown(problem) => remarks = self.teardown_remarks(problem),
-            Problem::SubnetHeld => remarks.push("A full destroy is safe.".into()),
+            Problem::SubnetHeld if self.draft.outsiders.is_empty() => {
+                remarks.push("A full destroy is safe.".into())
+            }
             Problem::UnorderedGrant { lingers: Some(duration), .. } => remarks.push(format!(
                 "`depends_on` only narrows the race: AWS needs the permission after the {} is \
                  gone, for {duration}.",
@@ -316,6 +325,7 @@ impl Wording<'_, '_> {
             )),
             _ => {}
         }
+        remarks.extend(self.remarks_on_outsiders());
         let is_a_way = |help: &String| {
             let mut ways = self.draft.ways.iter();
             ways.any(|way| matches!(way, Way::ApplyHelp { text, .. } if text == help))

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::walk::configuration_under;
-use crate::analysis::{Project, reached_from, unit_at};
+use crate::analysis::{Project, entry_points, reached_from, unit_at};
 use crate::config::{Loader, TERRAGRUNT_FILE, is_configuration, is_hcl, is_local_source};
 use crate::files::normalize;
 use crate::gap::Gap;
@@ -28,6 +28,12 @@ impl Discovery<'_> {
         let mut dirs: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
         dirs.dedup();
         (dirs.into_iter().map(Path::to_owned).collect(), gaps)
+    }
+
+    /// The entry points of the whole repository.
+    pub fn all_roots(&self) -> Vec<PathBuf> {
+        let (dirs, _) = self.modules_under(&self.project.base);
+        entry_points(self.loader, self.project, &Vec::from_iter(dirs))
     }
 
     pub fn is_module(&self, dir: &Path) -> bool {

@@ -14,12 +14,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::suppressions::Use;
 use super::selection::Selected;
 use super::{Analysis, Report, Summary};
+use crate::address::Address;
 use crate::config::{Module, Origin, Tree};
-use crate::finding::{Draft, Finding, Mention, Question, Related, Risk, Subject};
+use crate::finding::{Draft, Finding, Mention, Question, Related, Risk, Subject, Tie};
 use crate::gap::Gap;
 use crate::level::Lifespan;
 use crate::model::Model;
-use crate::source::Location;
+use crate::source::{Location, Name};
 use crate::wording::Wording;
 
 /// The root that a model is of, and the plan or state it came from.
@@ -28,6 +29,12 @@ pub(super) struct Scope<'a> {
     pub root: &'a Path,
     pub input: Option<&'a str>,
     pub lifespan: Lifespan,
+}
+
+/// The edit of a root deletes something of a kind.
+pub(super) struct Deleting {
+    pub root: PathBuf,
+    pub kind: Name,
 }
 
 /// What some roots and plans gave. Collectors are joined in a fixed order, so the report does not
@@ -42,6 +49,8 @@ pub(crate) struct Collector {
     modules: FxHashMap<PathBuf, (Arc<Module>, bool)>,
     pub(super) roots: Vec<PathBuf>,
     disposable: FxHashSet<PathBuf>,
+    /// What edits delete that other roots may hold.
+    pub(super) deleting: Vec<Deleting>,
     pub(super) summary: Summary,
     pub gaps: Vec<Gap>,
 }
@@ -113,10 +122,20 @@ impl Collector {
         let mut related = Vec::new();
         for party in &draft.parties {
             related.push(Related {
+                root: None,
                 address: model.name(party.mention.instance),
                 message: wording.part(party),
                 location: site(model, &party.mention),
                 is_holder: party.part.is_blocker(),
+            });
+        }
+        for outsider in &draft.outsiders {
+            related.push(Related {
+                root: Some(outsider.root.path.clone()),
+                address: outsider.address.to_string(),
+                message: wording.outsider(outsider),
+                location: outsider.location.clone(),
+                is_holder: outsider.tie != Tie::IsHeld && model.has_changes(),
             });
         }
         let label = match shown.as_ref().and_then(|it| it.party) {
@@ -173,11 +192,29 @@ impl Collector {
             self.modules.entry(dir).or_insert((module, is_judged)).1 &= is_judged;
         }
         self.roots.extend(other.roots);
+        self.deleting.extend(other.deleting);
         self.disposable.extend(other.disposable);
         self.summary.resources += other.summary.resources;
         self.summary.plans += other.summary.plans;
         self.gaps.extend(other.gaps);
         self
+    }
+
+    /// Joins findings that take the place of those with their fingerprints, and of the hazard
+    /// that they run into.
+    pub(super) fn overruled_by(mut self, other: Collector) -> Self {
+        let block = |it: &Subject| it.address.parse::<Address>().ok().map(|it| it.block());
+        let mut subjects = FxHashSet::default();
+        for finding in other.findings.values() {
+            self.findings.remove(&finding.fingerprint);
+            subjects.extend(finding.resources.iter().map(|it| (finding.rule, &it.root, block(it))));
+        }
+        self.findings.retain(|_, finding| {
+            let is_run_into =
+                |it: &Subject| subjects.contains(&(finding.rule, &it.root, block(it)));
+            finding.is_triggered || !finding.resources.iter().all(is_run_into)
+        });
+        self.join(other)
     }
 
     pub fn finish(mut self, analysis: &Analysis) -> Report {

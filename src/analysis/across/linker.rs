@@ -1,0 +1,309 @@
+//! The roots in sight, and what each publishes: its state's name, its outputs, its parameters and
+//! what lookups can find. Each of these is worked out once, and only when a reader asks for it.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::lookups::Findable;
+use super::parameters::Published;
+use super::states::Kept;
+use crate::address::Mode;
+use crate::analysis::Analysis;
+use crate::config::{Inputs, Kind, Tree, UnitSource};
+use crate::eval::{Environment, Evaluator, Exporter, InstanceId, OtherRoots, RootId, Value};
+use crate::files::{normalize, relative};
+use crate::gap::{Gap, GapKind};
+use crate::links::{Channels, Neighbourhood, Pattern};
+use crate::source::Name;
+
+/// How many roots may fit a read equally well. With more, a link would be a blind guess.
+const TIES: usize = 6;
+
+/// A directory, with one of the sets of inputs that the settings give it.
+pub(super) struct Root {
+    pub dir: PathBuf,
+    /// From the top of the repository.
+    pub name: String,
+    pub tree: Tree,
+    pub run: usize,
+    inputs: OnceCell<Inputs>,
+}
+
+impl Root {
+    pub fn declares(&self, mode: Mode, wanted: impl Fn(&str) -> bool) -> bool {
+        let mut items = self.tree.units.iter().flat_map(|unit| &unit.module.items);
+        items.any(|item| item.kind == Kind::Resource(mode) && wanted(&item.type_name))
+    }
+}
+
+/// Results by key. While one is being computed, asking for it again gives nothing, which is what
+/// ends a circle of roots that read each other.
+pub(super) struct Memo<K, V>(RefCell<FxHashMap<K, Option<Rc<V>>>>);
+
+impl<K: Hash + Eq + Clone, V> Memo<K, V> {
+    fn new() -> Self {
+        Self(RefCell::default())
+    }
+
+    pub fn get(&self, key: K, compute: impl FnOnce() -> V) -> Option<Rc<V>> {
+        if let Some(known) = self.0.borrow().get(&key) {
+            return known.clone();
+        }
+        self.0.borrow_mut().insert(key.clone(), None);
+        let value = Rc::new(compute());
+        self.0.borrow_mut().insert(key, Some(Rc::clone(&value)));
+        Some(value)
+    }
+}
+
+pub(crate) struct Linker<'a> {
+    pub(super) analysis: Analysis<'a>,
+    /// Sorted by directory.
+    pub(super) roots: Vec<Root>,
+    neighbourhood: Neighbourhood,
+    pub(super) states: Memo<RootId, Vec<Kept>>,
+    outputs: Memo<RootId, Value>,
+    pub(super) parameters: Memo<RootId, Vec<Published>>,
+    pub(super) findable: Memo<(RootId, Name), Vec<Findable>>,
+    /// The roots that declare something which parameters, or lookups of a kind, can find.
+    pub(super) publishers: Memo<Name, Vec<RootId>>,
+    /// Each reader with a root that it has been seen to read.
+    pub(super) links: RefCell<BTreeSet<(RootId, RootId)>>,
+    /// The keys and parameter names by which it did.
+    pub(super) asked: RefCell<FxHashMap<(RootId, RootId), BTreeSet<String>>>,
+    /// The roots that read a state which is not in sight.
+    pub(super) unlinked: RefCell<BTreeSet<RootId>>,
+    pub(super) gaps: RefCell<Vec<Gap>>,
+    nesting: Cell<usize>,
+}
+
+/// What the settings say of one data source.
+pub(super) enum Settled {
+    Not,
+    /// It reads these runs of one root, or none that is in sight.
+    To(Vec<RootId>),
+}
+
+/// The other roots, as one of them sees them.
+pub(super) struct Reader<'l, 'a> {
+    pub linker: &'l Linker<'a>,
+    pub root: RootId,
+}
+
+impl<'a> Linker<'a> {
+    pub fn new(analysis: Analysis<'a>, dirs: &[PathBuf]) -> Self {
+        let load = |dir: &PathBuf| {
+            let mut roots = Vec::new();
+            let Ok(module) = analysis.loader.module(dir) else { return roots };
+            for run in 0..analysis.project.settings.roots_at(dir).len().max(1) {
+                let (name, inputs) = (relative(dir, &analysis.project.base), OnceCell::new());
+                let mut tree = analysis.tree(module.clone(), None);
+                if tree.depends_on_inputs {
+                    tree = analysis.tree_with(module.clone(), &analysis.inputs(&module)[run]);
+                }
+                roots.push(Root { dir: dir.clone(), name, tree, run, inputs });
+            }
+            roots
+        };
+        let mut roots: Vec<Root> = dirs.par_iter().flat_map_iter(load).collect();
+        roots.sort_by(|a, b| (&a.dir, a.run).cmp(&(&b.dir, b.run)));
+        roots.dedup_by(|a, b| (&a.dir, a.run) == (&b.dir, b.run));
+        Self {
+            analysis,
+            neighbourhood: Neighbourhood::new(roots.iter().map(|root| root.name.clone().into())),
+            roots,
+            states: Memo::new(),
+            outputs: Memo::new(),
+            parameters: Memo::new(),
+            findable: Memo::new(),
+            publishers: Memo::new(),
+            links: RefCell::default(),
+            asked: RefCell::default(),
+            unlinked: RefCell::default(),
+            gaps: RefCell::default(),
+            nesting: Cell::new(0),
+        }
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = RootId> + use<> {
+        (0..self.roots.len()).map(RootId)
+    }
+
+    pub(super) fn root(&self, id: RootId) -> &Root {
+        &self.roots[id.0]
+    }
+
+    pub fn runs_in(&self, dir: &Path) -> Vec<RootId> {
+        let first = self.roots.partition_point(|root| root.dir.as_path() < dir);
+        (first..self.roots.len()).take_while(|&id| self.roots[id].dir == dir).map(RootId).collect()
+    }
+
+    pub(super) fn inputs(&self, id: RootId) -> &Inputs {
+        let root = self.root(id);
+        root.inputs
+            .get_or_init(|| self.analysis.inputs(&root.tree.units[0].module).swap_remove(root.run))
+    }
+
+    /// Whether a root has any means to read another.
+    pub(super) fn may_read(&self, id: RootId) -> bool {
+        let root = self.root(id);
+        let unit = root.tree.units[0].module.terragrunt.as_ref();
+        unit.is_some_and(|unit| !unit.dependencies.is_empty() || unit.has_unknown_dependencies)
+            || root.declares(Mode::Data, |type_name| self.result_of(type_name).is_some())
+    }
+
+    /// An attribute by which a type of data source gives what it read from another root.
+    pub(super) fn result_of(&self, type_name: &str) -> Option<&str> {
+        let channels = Channels::get();
+        let of_state = channels.states.get(type_name).and_then(|it| it.results.first());
+        let of_parameter = || channels.parameters.get(type_name)?.values.first();
+        let of_lookup = || self.analysis.project.catalog().lookup(type_name)?.results.first();
+        of_state.or_else(of_parameter).map(String::as_str).or_else(|| Some(of_lookup()?.as_str()))
+    }
+
+    /// Calls `run` with an evaluator of a root, which sees the other roots.
+    pub(super) fn evaluate<T>(&self, id: RootId, run: impl FnOnce(&mut Exporter) -> T) -> T {
+        let (root, reader) = (self.root(id), Reader { linker: self, root: id });
+        let environment = self.analysis.environment(self.inputs(id));
+        let environment = Environment { other_roots: Some(&reader), ..environment };
+        let mut evaluator = Evaluator::new(&root.tree, environment);
+        let result = run(&mut Exporter::new(&mut evaluator, id, &root.name));
+        self.keep_limits(evaluator.gaps);
+        result
+    }
+
+    /// Any other gap of a root is for its own check to report.
+    pub(super) fn keep_limits(&self, gaps: Vec<Gap>) {
+        let limits = gaps.into_iter().filter(|gap| gap.kind == GapKind::LimitExceeded);
+        self.gaps.borrow_mut().extend(limits);
+    }
+
+    pub(super) fn outputs(&self, id: RootId) -> Value {
+        let Root { tree, name, .. } = self.root(id);
+        let source = tree.units[0].module.terragrunt.as_ref().map(|unit| &unit.source);
+        if source == Some(&UnitSource::Unread) {
+            return Value::out_of_sight();
+        }
+        let outputs = self.outputs.get(id, || {
+            let outputs = self.evaluate(id, |exporter| {
+                let outputs = exporter.evaluator.outputs();
+                exporter.export(&outputs)
+            });
+            match source {
+                Some(UnitSource::Chosen(_)) => {
+                    outputs.assuming(&format!("{name} runs its local source"))
+                }
+                _ => outputs,
+            }
+        });
+        outputs.map_or_else(Value::out_of_sight, |outputs| (*outputs).clone())
+    }
+
+    /// The roots that declare a managed resource of a wanted type. `key` names the question.
+    pub(super) fn declaring(&self, key: &str, wanted: impl Fn(&str) -> bool) -> Rc<Vec<RootId>> {
+        let declaring =
+            || self.ids().filter(|&id| self.root(id).declares(Mode::Managed, &wanted)).collect();
+        self.publishers.get(key.into(), declaring).unwrap_or_default()
+    }
+}
+
+impl Reader<'_, '_> {
+    pub fn own(&self) -> &Root {
+        self.linker.root(self.root)
+    }
+
+    pub fn link_to(&self, producer: RootId) {
+        self.linker.links.borrow_mut().insert((self.root, producer));
+    }
+
+    pub fn link_by_name(&self, producer: RootId, name: &Pattern) {
+        self.link_to(producer);
+        // A local state's name is a whole path, of which only the repository's part tells.
+        let text = name.text().replace(&*self.linker.analysis.project.base.to_string_lossy(), "");
+        self.linker.asked.borrow_mut().entry((self.root, producer)).or_default().insert(text);
+    }
+
+    pub fn settled(&self, data: &str) -> Settled {
+        let settings = &self.linker.analysis.project.settings;
+        let Some(link) = settings.link(&self.own().dir, data) else { return Settled::Not };
+        let Some(producer) = &link.producer else { return Settled::To(Vec::new()) };
+        let dir = normalize(&settings.dir().unwrap_or(Path::new("")).join(producer));
+        Settled::To(self.linker.runs_in(&dir))
+    }
+
+    /// Of the roots that fit a read, the nearest in the reader's own environment.
+    pub fn nearest(&self, candidates: impl IntoIterator<Item = RootId>) -> BTreeSet<RootId> {
+        let reader = Path::new(&self.own().name);
+        let mut best = BTreeSet::new();
+        let mut best_rank = None;
+        for candidate in candidates {
+            let producer = Path::new(&self.linker.root(candidate).name);
+            if self.linker.neighbourhood.are_apart(reader, producer) {
+                continue;
+            }
+            let rank = Some((
+                Neighbourhood::share_environment(reader, producer),
+                Neighbourhood::nearness(reader, producer),
+            ));
+            if rank > best_rank {
+                (best, best_rank) = (BTreeSet::new(), rank);
+            }
+            if rank == best_rank {
+                best.insert(candidate);
+            }
+        }
+        let dirs: BTreeSet<&Path> = best.iter().map(|&id| &*self.linker.root(id).dir).collect();
+        if dirs.len() > TIES { BTreeSet::new() } else { best }
+    }
+}
+
+impl OtherRoots for Reader<'_, '_> {
+    fn read(&self, evaluator: &mut Evaluator, data: InstanceId, attribute: &str) -> Option<Value> {
+        let type_name = evaluator.address(data).resource.type_name;
+        let (channels, catalog) = (Channels::get(), self.linker.analysis.project.catalog());
+        if let Some(state) = channels.states.get(type_name.as_str())
+            && state.results.iter().any(|result| result == attribute)
+        {
+            return Some(self.read_state(evaluator, data, state));
+        }
+        if let Some(parameter) = channels.parameters.get(type_name.as_str())
+            && parameter.values.iter().any(|value| value == attribute)
+        {
+            return self.read_parameter(evaluator, data, parameter);
+        }
+        let lookup = catalog.lookup(&type_name)?;
+        if !lookup.results.iter().any(|result| result == attribute) {
+            return None;
+        }
+        self.look_up(evaluator, data, lookup, attribute)
+    }
+
+    fn outputs_of_unit(&self, dir: &Path) -> Value {
+        let Some(&unit) = self.linker.runs_in(dir).first() else { return Value::out_of_sight() };
+        self.link_to(unit);
+        self.linker.outputs(unit)
+    }
+
+    fn nesting(&self) -> &Cell<usize> {
+        &self.linker.nesting
+    }
+}
+
+/// The region of an instance, if its own arguments or its provider's say.
+pub(super) fn region(evaluator: &mut Evaluator, instance: InstanceId) -> Option<Name> {
+    let region = match evaluator.argument(instance, "region") {
+        Value::Null => evaluator.provider_setting(instance, "region"),
+        own => own,
+    };
+    region.as_str().map(Name::from)
+}
+
+pub(super) fn regions_differ(a: Option<&Name>, b: Option<&Name>) -> bool {
+    a.is_some() && b.is_some() && a != b
+}

@@ -1,0 +1,156 @@
+//! Words what concerns other roots: their holders, and the order in which to apply them.
+
+use std::collections::BTreeSet;
+
+use super::{Names, Wording};
+use crate::catalog::OnChange;
+use crate::finding::{Advice, Held, Outsider, Problem, Tie};
+
+fn in_its_root(outsider: &Outsider) -> String {
+    format!("{} in {}", outsider.address, outsider.root.name)
+}
+
+impl Wording<'_, '_> {
+    fn outsiders(&self, tie: Tie) -> impl Iterator<Item = &Outsider> {
+        self.draft.outsiders.iter().filter(move |it| it.tie == tie)
+    }
+
+    fn roots(&self, tie: Tie) -> Names {
+        Names(self.outsiders(tie).map(|it| it.root.name.clone()).collect())
+    }
+
+    /// Some parties, and those in other roots.
+    pub(super) fn with_outsiders(&self, mut names: Names) -> Names {
+        names.0.extend(self.draft.outsiders.iter().map(in_its_root));
+        names
+    }
+
+    pub(super) fn others_go_first(&self) -> String {
+        let holders = self.with_outsiders(Names(BTreeSet::new()));
+        format!(
+            "apply {} first: {holders} {} {} until then",
+            self.roots(Tie::LetsGo),
+            holders.agree("holds", "hold"),
+            self.name(self.draft.subject.instance)
+        )
+    }
+
+    pub(super) fn unordered_unit(&self) -> String {
+        let (held, units) = (self.with_outsiders(Names(BTreeSet::new())), self.roots(Tie::IsHeld));
+        format!(
+            "{} uses {held}, but its unit does not depend on {units}, so `run --all destroy` will \
+             not order them",
+            self.name(self.draft.subject.instance)
+        )
+    }
+
+    /// What to say at a party in another root.
+    pub fn outsider(&self, outsider: &Outsider) -> String {
+        let through = outsider.carrier.as_ref().map(|it| format!(" through {it}"));
+        let (through, root) = (through.unwrap_or_default(), &outsider.root.name);
+        match outsider.tie {
+            Tie::IsHeld => format!("this can be destroyed first, with {root}"),
+            Tie::LetsGo => format!("holds it{through} until {root} is applied"),
+            Tie::Stays => {
+                format!("holds it{through} from {root}, which this root's apply leaves as it is")
+            }
+        }
+    }
+
+    pub(super) fn remarks_on_outsiders(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        let first = self.roots(Tie::LetsGo);
+        if !first.0.is_empty() && !matches!(self.draft.problem, Problem::OthersGoFirst) {
+            remarks.push(format!("Apply {first} before this root, whichever way you take."));
+        }
+        let staying = self.roots(Tie::Stays);
+        if !staying.0.is_empty() && !self.model.has_changes() {
+            remarks.push(format!("Destroy {staying} before this root."));
+        }
+        remarks
+    }
+
+    pub(super) fn apply_others_first(&self) -> Advice {
+        let roots = self.roots(Tie::LetsGo);
+        Advice::new("apply-order", format!("Apply {roots} first, and this root afterwards."))
+            .caution(
+                "`terragrunt run --all apply` applies a dependency first, which is the other way.",
+            )
+    }
+
+    pub(super) fn move_others(&self, Held { target, holders }: &Held) -> Advice {
+        let (name, kind) = (self.name(*target), self.model.kind_of(*target));
+        let roots = self.roots(Tie::Stays);
+        let needs_twin = self.model.is_replaced(*target) && kind.exclusive.is_none();
+        let title = if self.model.is_deleted(*target) {
+            format!("Apply {roots} first, so that it is free before it goes.")
+        } else {
+            format!("When you remove or replace {name}, free it in {roots} first.")
+        };
+        let mut advice = Advice::new("other-root-first", title);
+        if needs_twin {
+            let unique = kind.unique.as_ref().map(|it| format!(", with {it}")).unwrap_or_default();
+            advice = advice
+                .step(format!(
+                    "Undo the change to {name}, and declare the new {} in a block of its own{unique}.",
+                    kind.noun()
+                ))
+                .step("Publish the new one in place of the old, and apply this root.");
+        } else if self.model.is_deleted(*target) {
+            advice = advice.step(format!("Undo the change to {name} for now."));
+        }
+        let mut seen = BTreeSet::new();
+        for outsider in self.outsiders(Tie::Stays) {
+            let Outsider { address, root, path, carrier, .. } = outsider;
+            let holder = format!("{} in {}", address.block(), root.name);
+            if !seen.insert(holder.clone()) {
+                continue;
+            }
+            advice = advice.step(match carrier {
+                Some(carrier) => format!("Move {holder} out of it. Changing {carrier} does not."),
+                None if needs_twin => format!("See that `{path}` of {holder} gets the new one."),
+                None => format!("Have `{path}` of {holder} no longer name it."),
+            });
+            if carrier.is_some() && outsider.may_keep_data {
+                advice =
+                    advice.caution(format!("{holder} keeps data: do not replace it to move it."));
+            } else if outsider.is_replaced_by_moving() {
+                let verb =
+                    if outsider.change == OnChange::Replace { "replaces" } else { "can replace" };
+                advice.replaces.push(address.block().to_string());
+                advice = advice.caution(format!("This {verb} {holder}."));
+            }
+        }
+        advice = advice.step(format!("Apply {roots}."));
+        for holder in holders.iter().filter(|it| seen.insert(self.block(it.instance))) {
+            advice = self.letting_go(advice, *target, holder, needs_twin);
+        }
+        if !holders.is_empty() {
+            advice = advice.step("Apply this root.");
+        }
+        advice.step(if needs_twin {
+            format!("Then remove {name}, and apply this root again.")
+        } else {
+            format!("Then make the change to {name}, and apply this root.")
+        })
+    }
+
+    /// `paths` lead from the holder's unit to those that it is to depend on.
+    pub(super) fn depend_on_units(&self, paths: &[String]) -> Advice {
+        let units = self.roots(Tie::IsHeld);
+        if paths.is_empty() {
+            let title = format!("Destroy this unit before {units}, by hand.");
+            return Advice::new("manual", title).caution("A dependency would make a cycle.");
+        }
+        let quoted = |path: &String| format!("{path:?}").replace("${", "$${").replace("%{", "%%{");
+        let list: Vec<String> = paths.iter().map(quoted).collect();
+        Advice::new("unit-dependency", format!("Have the unit depend on {units}."))
+            .step("Add this to its terragrunt.hcl, or the paths to the block that it has.")
+            .snippet(format!("dependencies {{\n  paths = [{}]\n}}", list.join(", ")))
+    }
+
+    /// The outsiders that a move could cost their data.
+    pub(super) fn outside_stores(&self) -> impl Iterator<Item = String> {
+        self.outsiders(Tie::Stays).filter(|it| it.may_keep_data).map(in_its_root)
+    }
+}

@@ -28,6 +28,8 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
                 }),
             )
         }
+        // Modules take a list or its JSON by `try(jsondecode(var.list), var.list)`.
+        "jsondecode" if value.as_sequence().is_some() || value.as_map().is_some() => Value::Invalid,
         "jsondecode" => {
             decode_json(value).or_else(|| value.is_known().then_some(Value::Invalid))?
         }
@@ -84,7 +86,12 @@ pub(crate) fn decode_json(text: &Value) -> Option<Value> {
     if let Some([encoded]) = text.as_call("jsonencode") {
         return Some(encoded.clone());
     }
-    let parts = text.term().is_none().then(|| text.parts())?;
+    let parts = match text {
+        Value::String(_) | Value::Text(_) => text.parts(),
+        // Terraform converts these to text, which decodes to the same value.
+        Value::Bool(_) | Value::Number(_) => return Some(text.clone()),
+        _ => return None,
+    };
     let mut json = String::new();
     let (mut in_string, mut is_escaped) = (false, false);
     for (index, part) in parts.iter().enumerate() {

@@ -5,7 +5,7 @@
 - id: tfsnag
   name: tfsnag
   description: Report what will hang terraform destroy on AWS. Builds tfsnag from source.
-  entry: tfsnag check --touched
+  entry: tfsnag check --touched --base auto
   language: rust
   files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []
@@ -18,7 +18,7 @@
 - id: tfsnag-fix
   name: tfsnag --fix
   description: Apply the safe fixes and report what is left. Builds tfsnag from source.
-  entry: tfsnag check --touched --fix
+  entry: tfsnag check --touched --base auto --fix
   language: rust
   files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []
@@ -31,7 +31,7 @@
 - id: tfsnag-system
   name: tfsnag
   description: Report what will hang terraform destroy on AWS. Uses the tfsnag on PATH.
-  entry: tfsnag check --touched
+  entry: tfsnag check --touched --base auto
   language: system
   files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []
@@ -44,7 +44,7 @@
 - id: tfsnag-fix-system
   name: tfsnag --fix
   description: Apply the safe fixes and report what is left. Uses the tfsnag on PATH.
-  entry: tfsnag check --touched --fix
+  entry: tfsnag check --touched --base auto --fix
   language: system
   files: \.((tf|tofu|tfvars)(\.json)?|tftpl|hcl)$
   types: []

@@ -24,8 +24,13 @@ const HEADINGS: [&str; 7] = [
     "Sources",
 ];
 
-const NO_SOURCE_LEVEL: [&str; 4] =
-    ["create-first-detaches-policy", "deletion-protected", "security-group-in-use", "vpc-in-use"];
+const NO_SOURCE_LEVEL: &[&str] = &[
+    "missing-moved-block",
+    "create-first-detaches-policy",
+    "deletion-protected",
+    "security-group-in-use",
+    "vpc-in-use",
+];
 
 /// The first reads comments, and the second needs an answer from AWS.
 const NO_PLAN_FIXTURE: [&str; 2] = ["unused-suppression", "vpc-in-use"];

@@ -5,9 +5,11 @@
 //! cargo bench -- trees tflint[,checkov,trivy] DIR..  against parse-only and the peers
 //! cargo bench -- growth                              inputs that could take quadratic time
 //! cargo bench -- run                                 500,000 lines through `tfsnag run`
+//! cargo bench -- base FILE                           a harmless edit, with and without --base
 //! cargo bench -- editor FILE                         10,000 edits of one file
 //! ```
 
+mod base;
 mod editor;
 mod generated;
 mod growth;
@@ -30,6 +32,7 @@ fn main() -> Result {
         ["trees", peers, ref dirs @ ..] => {
             dirs.iter().try_for_each(|dir| trees::compare(Path::new(dir), peers))
         }
+        ["base", file] => base::compare(Path::new(file)),
         ["editor", file] => editor::edit(Path::new(file)),
         ["scale"] => generated::scale(),
         ["growth"] => growth::all(),

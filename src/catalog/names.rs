@@ -92,6 +92,7 @@ names! {
         LogGroupRecreated = "log-group-recreated",
         MissingFinalSnapshot = "missing-final-snapshot",
         MissingGatewayDependency = "missing-gateway-dependency",
+        MissingMovedBlock = "missing-moved-block",
         MissingPolicyDependency = "missing-policy-dependency",
         NameClash = "name-clash",
         NameStillTaken = "name-still-taken",

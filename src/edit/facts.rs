@@ -152,6 +152,10 @@ impl Changes for Edit<'_> {
         self.predicted(of).map(|prediction| &prediction.change)
     }
 
+    fn before(&self, of: InstanceId, path: &str) -> Value {
+        self.old_value(&self.value(of, path))
+    }
+
     fn after(&self, of: InstanceId, path: &str) -> Value {
         let before = self.value(of, path);
         let (Some(new), Some(prediction)) = (self.new_instance(of), self.predicted(of)) else {
@@ -200,6 +204,13 @@ impl Changes for Edit<'_> {
             // What it refers to may be renamed along with it, as in a module that is.
             verdict.effect == Effect::Update || self.waits_for_creates(new, &verdict.path)
         })
+    }
+
+    fn share_provider(&self, from: InstanceId, to: InstanceId) -> bool {
+        let (Object::Old(old), Object::Created(new)) = (Object::of(from), Object::of(to)) else {
+            return false;
+        };
+        self.before.provider(old) == self.after.provider(new)
     }
 
     fn edited(&self, of: InstanceId) -> Option<Edited> {

@@ -173,6 +173,7 @@ impl Edit<'_> {
                 || self.refactorings.may_import(&paired.address)
                 || self.refactorings.may_retype_to(&paired.address)
                 || may_hide(before, after, &paired.address)
+                || self.has_private_keys(self.after.node(new))
                 || (was_declared && had_stand_in())
             {
                 paired.partner = Partner::Untold;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::address::{Address, Key, Mode, ResourceName};
 use crate::config::{Kind, Layer, Tree, UnitId};
 use crate::source::{Location, Name};
-use crate::syntax::{self, Expr, Step};
+use crate::syntax::{Expr, Step};
 
 /// A module call, which has no type, or a resource, and the key after it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,11 +34,6 @@ struct Endpoint {
 
 impl Endpoint {
     fn read(calls: &[Name], expr: &Expr) -> Option<Self> {
-        // In JSON an address is a string.
-        if let Some(text) = expr.as_str() {
-            let parsed = syntax::parse_expression(text).filter(|it| it.as_str().is_none())?;
-            return Self::read(calls, &parsed);
-        }
         let Expr::Traversal(traversal) = expr else { return None };
         let Expr::Variable(first) = &traversal.base else { return None };
         let mut endpoint =

@@ -87,6 +87,12 @@ impl<'a> Side<'a> {
         self.tree().item(unit, item)
     }
 
+    /// The alias of the provider configuration that manages an instance. The default has none.
+    pub(super) fn provider(&self, instance: InstanceId) -> &'a str {
+        let block = self.tree().provider(self.node(instance).0, self.item(instance));
+        block.map_or("", |(unit, item)| &self.tree().item(unit, item).name)
+    }
+
     /// The unit of a module instance, by the number that its unread outputs carry.
     pub(super) fn unit_of_scope(&self, scope: usize) -> Option<UnitId> {
         self.evaluator.borrow().scopes.get(scope).map(|scope| scope.unit)

@@ -187,26 +187,47 @@ impl Edit<'_> {
     }
 
     /// Whether a report may quote the value of an argument, on one side of the edit. It may if
-    /// all of it is text that the repository shows anyway, and none is marked as sensitive.
+    /// all of it is text that the diff or the code shows anyway, and none is marked as sensitive.
     pub(super) fn may_show(&self, side: &Side, node: Node, argument: &str) -> bool {
-        Sources::of(side.tree(), node, Some(argument)).all(
-            |Place { node: (unit, item), argument }| {
-                let item = side.tree().item(unit, item);
-                // What the environment or an unchanged, perhaps ignored, file gives is not in the diff.
-                let is_private = match side.inputs.values.get(&item.name) {
-                    _ if unit != 0 || item.kind != Kind::Variable => false,
-                    Some(Input::Text(_)) => true,
-                    Some(_) => {
-                        side.inputs.places.contains_key(&item.name)
-                            && !self.is_given_anew(&item.name)
-                    }
-                    // A unit's inputs may come from `get_env`.
-                    None => side.inputs.unit.is_some(),
-                };
-                let text = text_of(item, &argument);
-                !is_private && !text.contains("file(") && !text.contains("filebase64(")
-            },
-        ) && !is_sensitive(side.tree(), node, argument)
+        let is_public = |Place { node: (unit, item), argument }: Place| {
+            let item = side.tree().item(unit, item);
+            if unit == 0 && item.kind == Kind::Variable {
+                return self.is_public_input(side, &item.name);
+            }
+            let text = text_of(item, &argument);
+            !text.contains("file(") && !text.contains("filebase64(")
+        };
+        Sources::of(side.tree(), node, Some(argument)).all(is_public)
+            && !is_sensitive(side.tree(), node, argument)
+    }
+
+    fn is_public_input(&self, side: &Side, variable: &str) -> bool {
+        let is_in_file = |side: &Side| side.inputs.places.contains_key(variable);
+        match side.inputs.values.get(variable) {
+            Some(Input::Text(_)) => false,
+            // A line that is unchanged, or in a new file, may be in one that git does not hold.
+            Some(Input::Expr(_)) if is_in_file(side) => {
+                is_in_file(&self.before) && self.is_given_anew(variable)
+            }
+            Some(Input::Expr(_)) => true,
+            // A unit's inputs may come from anywhere.
+            None => side.inputs.unit.is_none(),
+        }
+    }
+
+    /// Whether the keys of a new block, or of a call above it, may come from the environment or
+    /// from `--var`. A report must not show such a key unless the base has it too.
+    pub(super) fn has_private_keys(&self, node: Node) -> bool {
+        let (tree, values) = (self.after.tree(), &self.after.inputs.values);
+        if !values.values().any(|input| matches!(input, Input::Text(_))) {
+            return false;
+        }
+        let blocks = std::iter::successors(Some(node), |&(unit, _)| tree.units[unit].caller);
+        blocks.flat_map(|block| Sources::of(tree, block, Some("for_each"))).any(|place| {
+            let item = tree.item(place.node.0, place.node.1);
+            let is_input = place.node.0 == 0 && item.kind == Kind::Variable;
+            is_input && matches!(values.get(&item.name), Some(Input::Text(_)))
+        })
     }
 
     /// Whether a list comes from a function whose whole result is unknown if one element is.

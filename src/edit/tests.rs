@@ -540,7 +540,8 @@ resource "aws_vpc" "v" {{
 }}
 locals {{ id = aws_vpc.v.id }}
 data "aws_vpc" "d" {{ id = {id} }}
-resource "aws_security_group" "g" {{ vpc_id = data.aws_vpc.d.id }}"#
+resource "aws_security_group" "given" {{ vpc_id = data.aws_vpc.d.id }}
+resource "aws_security_group" "g" {{ description = data.aws_vpc.d.cidr_block }}"#
             )
         };
         plans(&diff("aws_vpc.v.id"), &["update aws_vpc.v", "replace aws_security_group.g"]);

@@ -8,7 +8,7 @@ use crate::config::{Kind, Target};
 use crate::eval::{InstanceId, Value};
 use crate::graph::Node;
 use crate::model::{Evidence, surest};
-use crate::syntax::{self, Expr, Step, Traversal};
+use crate::syntax::{Expr, Step, Traversal};
 
 impl Edit<'_> {
     /// The evidence that `replace_triggered_by` fires for a new instance.
@@ -16,9 +16,7 @@ impl Edit<'_> {
         let (_, list) = self.after.item(new).declaration.lifecycle("replace_triggered_by")?;
         let mut fired = Vec::new();
         for entry in list.expr.elements() {
-            // In JSON a reference is a string.
-            let parsed = entry.as_str().and_then(syntax::parse_expression);
-            let Expr::Traversal(reference) = parsed.as_ref().unwrap_or(entry) else { continue };
+            let Expr::Traversal(reference) = entry else { continue };
             let has_key = matches!(reference.steps.get(1), Some(Step::Index(_)));
             let Some((steps, rest)) = reference.steps.split_at_checked(1 + usize::from(has_key))
             else {

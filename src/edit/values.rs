@@ -88,6 +88,9 @@ impl Edit<'_> {
         self.remembered(&self.old_attributes, instance, name, || {
             let item = self.before.item(instance);
             if item.kind != Kind::Resource(Mode::Managed) {
+                if let Some(given) = given_to_lookup(&self.before, instance, name) {
+                    return self.old_value(&given);
+                }
                 let rewrite = |value: &Value| self.old_value(value);
                 return looked_up(&self.before, instance, name, rewrite).value;
             }
@@ -129,6 +132,9 @@ impl Edit<'_> {
     }
 
     fn new_lookup(&self, instance: InstanceId, name: &str) -> Value {
+        if let Some(given) = given_to_lookup(&self.after, instance, name) {
+            return self.new_value(&given);
+        }
         if let Some(cause) = self.deferring_change(instance) {
             return pending(cause, name);
         }
@@ -142,8 +148,7 @@ impl Edit<'_> {
         if !entry.names.iter().any(|known| known == name) {
             return None;
         }
-        let value = side.value(instance, name);
-        value.choices().iter().all(|(_, choice)| choice.is_blank() != Some(true)).then_some(value)
+        Some(side.value(instance, name)).filter(is_always_set)
     }
 
     /// Whether an unread value is an output of a module whose call the edit has changed.
@@ -175,6 +180,17 @@ impl Edit<'_> {
         attributes.borrow_mut().insert(key, value.clone());
         value
     }
+}
+
+/// An attribute that a data source is also given as an argument, such as the `id` to look up. It
+/// is known even when the read is put off.
+fn given_to_lookup(side: &Side, instance: InstanceId, name: &str) -> Option<Value> {
+    side.item(instance).declaration.attribute(name)?;
+    Some(side.value(instance, name)).filter(is_always_set)
+}
+
+fn is_always_set(value: &Value) -> bool {
+    value.choices().iter().all(|(_, choice)| choice.is_blank() != Some(true))
 }
 
 struct Lookup {

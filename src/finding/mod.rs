@@ -87,6 +87,33 @@ pub(crate) struct Advice {
 pub(crate) enum Edit {
     DependsOn(Vec<String>),
     SetTrue(Name),
+    /// Write these after the block.
+    AddMoves(Vec<MovedBlock>),
+    /// Turn `create_before_destroy` on, and let go of a fixed name.
+    CreateFirst(Option<Prefix>),
+}
+
+/// The addresses of a `moved` block, as its module writes them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MovedBlock {
+    pub from: String,
+    pub to: String,
+}
+
+impl MovedBlock {
+    pub fn text(&self, newline: &str) -> String {
+        ["moved {", &format!("  from = {}", self.from), &format!("  to   = {}", self.to), "}"]
+            .join(newline)
+    }
+}
+
+/// An argument, such as `name_prefix`, to put in the place of another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Prefix {
+    pub replaces: Name,
+    pub argument: Name,
+    /// As HCL.
+    pub value: String,
 }
 
 /// A change to one block of the user's.

@@ -1,7 +1,7 @@
 //! What is wrong, and what part each resource plays in it. `wording` has the sentences.
 
 use super::{Question, Teardown};
-use crate::model::{InstanceId, Obstacle, Via};
+use crate::model::{InstanceId, Obstacle, Rename, Via};
 use crate::source::Name;
 
 /// "It" is the draft's subject.
@@ -13,6 +13,8 @@ pub(crate) enum Problem {
     OthersGoFirst,
     /// It holds something of a Terragrunt unit on which its own does not depend.
     UnorderedUnit,
+    /// It is deleted, and created again under a new address.
+    Renamed(Rename),
     /// Replacing it would delete it before its holders let go.
     ReplacedInUse,
     /// Services have interfaces in it.
@@ -105,6 +107,8 @@ pub(crate) enum Part {
     Blocker { obstacle: Obstacle, carrier: Option<InstanceId> },
     /// Holds the subject now, by the thing with this id.
     BlockerNow(String),
+    /// Is the subject under its new address.
+    Successor,
     /// Would let go only after the subject's delete.
     LateHolder,
     /// Has interfaces in the subject, and what would become of it if that went.

@@ -3,7 +3,7 @@
 
 use super::{Mention, TeardownWay};
 use crate::catalog::{Cure, Field, OnChange, TraitName};
-use crate::model::{Holding, InstanceId, Model, Via, kind};
+use crate::model::{Holding, InstanceId, Model, Rename, Via, kind};
 use crate::source::Name;
 
 #[derive(Clone, Debug)]
@@ -34,6 +34,8 @@ pub(crate) enum Way {
     Restore(Vec<InstanceId>),
     /// Delete these in an apply of their own, as the change does anyway.
     DeleteFirst(Vec<InstanceId>),
+    /// Add the `moved` block for this.
+    Move(Rename),
     /// Apply its `moved` block on its own.
     MoveFirst(InstanceId),
     /// Replace it create-first, under a new name if it needs one.

@@ -1,6 +1,7 @@
 //! Turns remedies into edits of the original text, and keeps those that prove to cure.
 
 mod align;
+mod lifecycle;
 mod proof;
 mod review;
 mod splice;
@@ -47,6 +48,9 @@ impl Fix {
                 (Some(Edit::DependsOn(known)), Edit::DependsOn(more)) => known.extend(
                     more.iter().filter(|it| !known.contains(it)).cloned().collect::<Vec<_>>(),
                 ),
+                (Some(Edit::AddMoves(known)), Edit::AddMoves(more)) => known.extend(
+                    more.iter().filter(|it| !known.contains(it)).cloned().collect::<Vec<_>>(),
+                ),
                 _ => return None,
             }
         }
@@ -72,6 +76,14 @@ fn title(edit: &Edit) -> String {
     match edit {
         Edit::DependsOn(references) => format!("Add {} to depends_on", references.join(", ")),
         Edit::SetTrue(name) => format!("Set {name} = true"),
+        Edit::AddMoves(moves) => match moves.as_slice() {
+            [only] => format!("Add a moved block from {} to {}", only.from, only.to),
+            several => format!("Add {} moved blocks", several.len()),
+        },
+        Edit::CreateFirst(None) => "Set create_before_destroy".to_owned(),
+        Edit::CreateFirst(Some(prefix)) => {
+            format!("Set create_before_destroy, with {}", prefix.argument)
+        }
     }
 }
 

@@ -208,9 +208,14 @@ impl<'a> Harm<'a> {
             let subjects = finding.resources.iter();
             known.extend(subjects.map(|it| (&finding.fingerprint, &it.root, &it.address)));
         }
+        // While an edit runs into a hazard, the report leaves out the same hazard as a latent one.
+        let triggered = before.findings.iter().filter(|finding| finding.is_triggered);
+        let masking: FxHashSet<_> = triggered.map(|finding| finding.rule).collect();
         let is_new = |finding: &&Finding| {
             let mut subjects = finding.resources.iter();
-            subjects.any(|it| !known.contains(&(&finding.fingerprint, &it.root, &it.address)))
+            (finding.is_triggered || !masking.contains(&finding.rule))
+                && subjects
+                    .any(|it| !known.contains(&(&finding.fingerprint, &it.root, &it.address)))
         };
         let old_gaps = count_gaps(before);
         let is_more = |(gap, count): (&_, &usize)| old_gaps.get(gap).is_none_or(|old| old < count);

@@ -1,9 +1,9 @@
 //! Edits one block as text. Printing a parsed file would not reproduce it.
 
-use super::{Splice, align, title};
+use super::{Splice, align, lifecycle, title};
 use crate::finding::{Edit, Remedy};
 use crate::source::Span;
-use crate::syntax::{self, Attribute, Block, Expr};
+use crate::syntax::{self, Attribute, Block, Dialect, Expr};
 
 pub(super) fn of(remedy: &Remedy) -> Option<Splice> {
     let (file, block) = (remedy.block.file.as_ref()?, &*remedy.block.block);
@@ -29,6 +29,14 @@ pub(super) fn of(remedy: &Remedy) -> Option<Splice> {
             .concat(),
             None => editor.add(&format!("{name} = true"), editor.last_leading_attribute())?,
         },
+        Edit::AddMoves(moves) => lifecycle::with_moves(old, moves, file.newline()),
+        Edit::CreateFirst(None) => editor.create_first()?,
+        Edit::CreateFirst(Some(prefix)) => {
+            // The second edit needs the places in the text that the first has made.
+            let flagged = editor.create_first()?;
+            let body = syntax::parse(&format!("{flagged}\n"), Dialect::Native).body;
+            lifecycle::with_prefix(body.blocks.first()?, &flagged, prefix)?
+        }
     };
     let new = if align::comments(old) == old { align::comments(&new) } else { new };
 
@@ -148,6 +156,27 @@ impl Editor<'_> {
         let above = gap(at == first_break + 1 || is_blank(text[..at].lines().next_back()));
         let below = gap(after.is_none() || is_blank(text[at..].lines().next()));
         Some(format!("{}{above}{inside}{argument}{newline}{below}{}", &text[..at], &text[at..]))
+    }
+
+    /// Turns `create_before_destroy` on, in the `lifecycle` block that there is or in a new one.
+    fn create_first(&self) -> Option<String> {
+        const FLAG: &str = "create_before_destroy";
+        let (text, newline, inside) = (self.text, self.newline, self.inside());
+        let Some(lifecycle) = self.block.body.blocks("lifecycle").next() else {
+            let block =
+                format!("lifecycle {{{newline}{inside}{inside}{FLAG} = true{newline}{inside}}}");
+            return self.add(&block, None);
+        };
+        if let Some(flag) = lifecycle.body.attribute(FLAG) {
+            let Span { start, end } = flag.value_span;
+            return Some([&text[..self.offset(start)], "true", &text[self.offset(end)..]].concat());
+        }
+        let (start, end) = (self.offset(lifecycle.span.start), self.offset(lifecycle.span.end));
+        let own = &text[start..end];
+        let comments = syntax::comments(own);
+        let editor = Editor { block: lifecycle, text: own, newline, margin: &inside, comments };
+        let flagged = editor.add(&format!("{FLAG} = true"), None)?;
+        Some([&text[..start], &flagged, &text[end..]].concat())
     }
 
     /// Adds to a list, in the style that it has.

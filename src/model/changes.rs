@@ -7,6 +7,8 @@ use crate::source::{Location, Name};
 pub(crate) trait Changes {
     /// `None` for what is not a managed object, such as a data source.
     fn change(&self, of: InstanceId) -> Option<&Change>;
+    /// The value at a dotted path before the change, in the form that a created instance's has.
+    fn before(&self, of: InstanceId, path: &str) -> Value;
     /// The value at a dotted path once the change is applied. `Facts::value` is the one before.
     fn after(&self, of: InstanceId, path: &str) -> Value;
     /// Whether `earlier` is sure to finish before `later` starts.
@@ -17,6 +19,8 @@ pub(crate) trait Changes {
     fn created(&self, type_name: &str) -> Vec<InstanceId>;
     /// Whether an object could take the place of a created one without being replaced.
     fn could_move(&self, from: InstanceId, to: InstanceId) -> bool;
+    /// Whether the two are sure to be in one account and region, as far as their providers say.
+    fn share_provider(&self, from: InstanceId, to: InstanceId) -> bool;
     /// What in the source deletes or replaces it, where both of its versions are in sight.
     fn edited(&self, _of: InstanceId) -> Option<Edited> {
         None
@@ -78,11 +82,6 @@ impl Model<'_> {
 
     pub fn edited(&self, instance: InstanceId) -> Option<Edited> {
         self.facts.changes()?.edited(instance)
-    }
-
-    /// The instances of a type that are about to be created at a new address.
-    pub fn created(&self, type_name: &str) -> Vec<InstanceId> {
-        self.facts.changes().map(|changes| changes.created(type_name)).unwrap_or_default()
     }
 
     pub fn action(&self, instance: InstanceId) -> Option<Action> {

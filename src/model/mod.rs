@@ -20,6 +20,7 @@ mod nested;
 mod obstacles;
 mod outside;
 mod policy;
+mod renames;
 mod sites;
 mod statements;
 mod stored;
@@ -41,6 +42,7 @@ pub(crate) use lookups::{Criterion, Subject, criteria};
 pub(crate) use obstacles::Obstacle;
 pub(crate) use outside::{Handle, Use};
 pub(crate) use policy::Coverage;
+pub(crate) use renames::{End, Likeness, Move, Rename};
 pub(crate) use stored::{Stored, Values};
 
 use crate::address::Address;
@@ -131,6 +133,7 @@ pub(crate) struct Model<'a> {
     texts: Cache<(Name, bool, Name), lookups::TextIndex>,
     grants: std::cell::OnceCell<FxHashMap<Identity, Vec<Grant>>>,
     destroys_all: std::cell::OnceCell<bool>,
+    renames: std::cell::OnceCell<BTreeMap<InstanceId, Rename>>,
     /// How many links to each kind have been followed.
     followed: RefCell<FxHashMap<Name, usize>>,
     pub gaps: RefCell<Vec<Gap>>,
@@ -173,6 +176,7 @@ impl<'a> Model<'a> {
             texts: Cache::new(),
             grants: std::cell::OnceCell::new(),
             destroys_all: std::cell::OnceCell::new(),
+            renames: std::cell::OnceCell::new(),
             followed: RefCell::default(),
             gaps: RefCell::default(),
         }

@@ -166,6 +166,10 @@ impl Changes for Stored<'_> {
         }))
     }
 
+    fn before(&self, of: InstanceId, path: &str) -> Value {
+        self.values.before(of.0, path)
+    }
+
     fn after(&self, of: InstanceId, path: &str) -> Value {
         self.values.after(of.0, path)
     }
@@ -189,6 +193,13 @@ impl Changes for Stored<'_> {
         };
         let objects = self.plan.objects.iter().enumerate();
         objects.filter(|(_, object)| is_new(object)).map(|(index, _)| InstanceId(index)).collect()
+    }
+
+    fn share_provider(&self, _: InstanceId, _: InstanceId) -> bool {
+        // A plan does not say which configuration made an object whose block is gone.
+        let modules = self.source.tree.units.iter().map(|unit| &unit.module);
+        let mut providers = modules.flat_map(|module| module.of_kind(Kind::Provider));
+        providers.all(|(_, provider)| provider.name.is_empty())
     }
 
     fn could_move(&self, from: InstanceId, to: InstanceId) -> bool {

@@ -21,6 +21,7 @@ mod lambda_edge_replica;
 mod lingering_interface;
 mod missing_final_snapshot;
 mod missing_gateway_dependency;
+mod missing_moved_block;
 mod missing_policy_dependency;
 mod security_group_in_use;
 mod security_group_replacement;
@@ -43,6 +44,7 @@ pub(crate) static BUILTIN: &[Rule] = &[
     emr_revoke_rules::RULE,
     subnet_in_use::RULE,
     security_group_in_use::RULE,
+    missing_moved_block::RULE,
     hidden_network_dependency::RULE,
     emr_default_security_groups::RULE,
     missing_gateway_dependency::RULE,
@@ -95,8 +97,6 @@ pub(crate) enum Level {
 #[derive(Clone, Copy, Debug)]
 enum Check {
     Model(fn(&Rule, &Model) -> Vec<Draft>),
-    /// What `live` sees.
-    Aws,
     /// The suppression comments, once every other rule has run.
     Comments,
 }
@@ -137,8 +137,8 @@ impl Rule {
 
     pub fn run(&self, model: &Model) -> Vec<Draft> {
         match self.check {
-            Check::Model(check) => check(self, model),
-            Check::Aws | Check::Comments => Vec::new(),
+            Check::Model(check) => missing_moved_block::offer_moves(model, check(self, model)),
+            Check::Comments => Vec::new(),
         }
     }
 

@@ -293,9 +293,9 @@ fn label_count(parent: &str, name: &str) -> Option<usize> {
         ("", "variable" | "output" | "module" | "provider" | "check")
         | ("terraform", "backend")
         | ("resource", "provisioner") => Some(1),
-        ("", "locals" | "terraform" | "import")
+        ("", "locals" | "terraform" | "import" | "moved" | "removed")
         | ("terraform", "cloud" | "required_providers")
-        | ("resource" | "data" | "ephemeral" | "module", "lifecycle")
+        | ("resource" | "data" | "ephemeral" | "module" | "removed", "lifecycle")
         | ("dynamic", "content") => Some(0),
         ("" | "locals" | "module" | "variable" | "output", _) => None,
         (_, "dynamic") => Some(1),
@@ -314,7 +314,8 @@ fn strings(block: &str, attribute: &str) -> Strings {
         | ("lifecycle", "replace_triggered_by")
         | ("variable", "type")
         | ("dynamic", "iterator")
-        | ("import", "to") => Strings::Expressions,
+        | ("import" | "moved", "to")
+        | ("moved" | "removed", "from") => Strings::Expressions,
         _ => Strings::Templates,
     }
 }

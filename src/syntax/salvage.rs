@@ -55,6 +55,7 @@ pub(super) fn parse(text: &str) -> Parsed {
             for block in
                 find("block").into_iter().filter(|block| block.start_position().column == 0)
             {
+                salvage.blank_repeats(block);
                 whole
                     .blocks
                     .extend(salvage.reader(block.byte_range()).body().unwrap_or_default().blocks);
@@ -146,6 +147,19 @@ impl Salvage<'_> {
     fn blank(&mut self, range: Range<usize>) {
         if self.masked.get(range.clone()).is_some() {
             self.masked.replace_range(range.clone(), &" ".repeat(range.len()));
+        }
+    }
+
+    /// Takes out an argument that a block sets again, as a careless merge leaves it. That is still
+    /// an error, but what the block holds is then in sight.
+    fn blank_repeats(&mut self, block: Node) {
+        let attributes = child(block, "body").map(|body| children(body, "attribute"));
+        let mut seen = rustc_hash::FxHashSet::default();
+        for attribute in attributes.unwrap_or_default() {
+            let name = child(attribute, "identifier").map(|name| self.text(name).to_owned());
+            if !seen.insert(name) {
+                self.blank(attribute.byte_range());
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Wording;
 use crate::catalog::{Field, Holder, TraitName};
-use crate::finding::{Advice, Held, HeldBy, Problem, takes_prefix};
+use crate::finding::{Advice, Edit, Held, HeldBy, Prefix, Problem, Remedy, takes_prefix};
 use crate::model::{Action, InstanceId, Via, kind};
 
 const CREATE_FIRST: &str = "lifecycle {\n  create_before_destroy = true\n}";
@@ -29,7 +29,8 @@ impl Wording<'_, '_> {
         advice
     }
 
-    pub(super) fn create_first(&self, target: InstanceId) -> Advice {
+    pub(super) fn create_first(&self, target: InstanceId, remedies: &mut Vec<Remedy>) -> Advice {
+        remedies.extend(self.create_first_remedy(target));
         let title = format!(
             "Replace {} create-first, so that its holders move before the old one goes.",
             self.block(target)
@@ -49,7 +50,10 @@ impl Wording<'_, '_> {
         self.in_block_of(target, advice)
     }
 
-    pub(super) fn use_prefix(&self, target: InstanceId) -> Advice {
+    pub(super) fn use_prefix(&self, target: InstanceId, remedies: &mut Vec<Remedy>) -> Advice {
+        if self.model.creates_first(target) {
+            remedies.extend(self.create_first_remedy(target));
+        }
         let (step, line) = self.prefix_for_name(target);
         let title = format!("Let the provider generate the name of {}.", self.block(target));
         let mut advice = Advice::new("use-prefix", title).step(step).snippet(line);
@@ -63,8 +67,40 @@ impl Wording<'_, '_> {
         self.in_block_of(target, advice)
     }
 
+    /// The edit that has a replacement create first, under a generated name if it has a fixed one.
+    /// On source there is none, since a new name would itself replace the object.
+    fn create_first_remedy(&self, target: InstanceId) -> Option<Remedy> {
+        let declaration = &self.placer.item(self.model.node(target)?).declaration;
+        // An override file would undo an edit of the block.
+        if !self.model.is_replaced(target)
+            || !self.model.is_editable(target)
+            || !declaration.overrides.is_empty()
+        {
+            return None;
+        }
+        let mut caution = "`create_before_destroy` spreads to all that it depends on".to_owned();
+        let mut prefix = None;
+        if takes_prefix(self.model, target) {
+            prefix =
+                Some(self.prefix(target)).filter(|it| declaration.expr(&it.replaces).is_some());
+        }
+        if prefix.is_some() {
+            caution.insert_str(0, "its name changes, and ");
+        }
+        let edit = Edit::CreateFirst(prefix);
+        Some(Remedy { block: declaration.base.clone(), edit, caution: Some(caution) })
+    }
+
     /// The step that drops a fixed name, and the line that takes its place.
     fn prefix_for_name(&self, target: InstanceId) -> (String, String) {
+        let Prefix { replaces, argument, value } = self.prefix(target);
+        let step = format!(
+            "Use `{argument}` in place of `{replaces}`, and update whatever finds it by name."
+        );
+        (step, format!("{argument} = {value}"))
+    }
+
+    fn prefix(&self, target: InstanceId) -> Prefix {
         let entry = self.model.entry(target);
         let [name, prefix] =
             [Field::Name, Field::Prefix].map(|it| entry.path(it).unwrap_or_default());
@@ -76,9 +112,7 @@ impl Wording<'_, '_> {
             let label = &self.model.address(target).resource.name;
             format!("\"{}\"", prefix_from(label, entry.longest_prefix.unwrap_or(usize::MAX)))
         });
-        let step =
-            format!("Use `{prefix}` in place of `{name}`, and update whatever finds it by name.");
-        (step, format!("{prefix} = {value}"))
+        Prefix { replaces: name.into(), argument: prefix.into(), value }
     }
 
     pub(super) fn store_create_first(&self, target: InstanceId) -> Advice {

@@ -8,6 +8,7 @@ mod flag_ways;
 mod holder_ways;
 mod order_ways;
 mod problems;
+mod renames;
 mod suppressions;
 mod teardown_problems;
 mod teardown_ways;

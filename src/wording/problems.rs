@@ -16,6 +16,7 @@ impl Wording<'_, '_> {
             Problem::BlockedDelete(obstacle) => self.blocked_delete(*obstacle),
             Problem::OthersGoFirst => self.others_go_first(),
             Problem::UnorderedUnit => self.unordered_unit(),
+            Problem::Renamed(rename) => self.renamed(rename),
             Problem::ReplacedInUse => format!(
                 "replacing {name} would fail: it is deleted first, while {others} still {} it",
                 others.agree("holds", "hold")
@@ -174,6 +175,7 @@ impl Wording<'_, '_> {
         }
         match &self.draft.problem {
             Problem::BlockedDelete(_)
+            | Problem::Renamed(_)
             | Problem::OthersGoFirst
             | Problem::HeldNow(_)
             | Problem::GrantTakenAway => {
@@ -240,6 +242,7 @@ impl Wording<'_, '_> {
                 format!("holds it{}, and {fate}", through.unwrap_or_default())
             }
             Part::BlockerNow(id) => format!("holds it with {id}"),
+            Part::Successor => "is created in its place".into(),
             Part::LateHolder => "lets go only after the delete".into(),
             Part::Tenant(fate) => self.tenant_fate(instance, *fate),
             Part::Needed => "this can be destroyed first".into(),

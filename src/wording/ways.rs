@@ -48,6 +48,7 @@ impl Wording<'_, '_> {
                     self.names(holders.clone())
                 ),
             ),
+            Way::Move(rename) => self.add_moved_block(rename, remedies),
             Way::MoveFirst(target) => Advice::new(
                 "move-first",
                 format!(
@@ -56,14 +57,14 @@ impl Wording<'_, '_> {
                     self.block(*target)
                 ),
             ),
-            Way::CreateFirst(held) => self.create_first(held.target),
+            Way::CreateFirst(held) => self.create_first(held.target, remedies),
             Way::StoreCreateFirst(target) => self.store_create_first(*target),
             Way::TwoApplies(held) => self.two_applies(held),
             Way::MoveOthers(held) => self.move_others(held),
             Way::ApplyOthersFirst => self.apply_others_first(),
             Way::DependOnUnits(paths) => self.depend_on_units(paths),
             Way::ReplaceHolders(held) => self.replace_holders(held),
-            Way::UsePrefix(held) => self.use_prefix(held.target),
+            Way::UsePrefix(held) => self.use_prefix(held.target, remedies),
             Way::Keep(target) => self.keep(*target),
             Way::ReplaceDeleteFirst(grant) => self.replace_delete_first(*grant),
             Way::ApplyAgain(grant) => Advice::new(

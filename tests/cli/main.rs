@@ -2,6 +2,7 @@
 
 mod advice;
 mod check;
+mod edits;
 mod fixes;
 mod formats;
 mod graph;

@@ -132,3 +132,50 @@ def test_it_attaches_to_terraform_and_terragrunt_and_to_nothing_else(neovim: Neo
         end, vim.tbl_keys(vim.lsp.get_clients()[1].attached_buffers))
     """)
     assert sorted(attached) == sorted([*ours, "eks.tf"])
+
+
+SERVER = """\
+resource "aws_security_group" "web" {
+  name        = "web"
+  description = "Web"
+}
+
+resource "aws_instance" "web" {
+  vpc_security_group_ids = [aws_security_group.web.id]
+}
+"""
+
+GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
+
+
+def test_an_edit_that_will_hang_is_shown_as_it_is_typed(neovim: Neovim) -> None:
+    (neovim.project / "web").mkdir()
+    (neovim.project / "web/main.tf").write_text(SERVER)
+    for arguments in ["init"], ["add", "."], ["commit", "--no-verify", "--message=Base"]:
+        run(*GIT, *arguments, cwd=neovim.project)
+    seen = neovim.lua(f"""
+        local rule = "security-group-in-use"
+        local function type_line(line)
+          vim.api.nvim_buf_set_lines(0, 2, 3, true, {{ line }})
+          wait(rule, function() return #findings(rule) > 0 end)
+          return findings(rule)[1]
+        end
+        vim.cmd.edit("web/main.tf")
+        wait("the server", function() return #vim.lsp.get_clients({{ bufnr = 0 }}) > 0 end)
+        local found = type_line('  description = "Web servers"')
+
+        -- Once committed with no remote, the edit is the base.
+        vim.cmd.write()
+        local git = vim.json.decode([=[{json.dumps(GIT)}]=])
+        vim.system(vim.list_extend(git, {{ "commit", "--no-verify", "-am", "Edit" }})):wait()
+        wait("the base to move", function() return #findings(rule) == 0 end)
+
+        vim.api.nvim_win_set_cursor(0, {{ type_line('  description = "Other"').lnum + 1, 2 }})
+        local is_fix = function(it) return it.title:find("create_before_destroy") == 5 end
+        vim.lsp.buf.code_action({{ apply = true, filter = is_fix }})
+        wait("the fix", function() return #findings(rule) == 0 end)
+        return {{ found = found, text = text(0) }}
+    """)
+    assert (seen["found"]["lnum"], seen["found"]["severity"]) == (2, 1)
+    assert "changing `description` replaces" in seen["found"]["message"]
+    assert 'name_prefix = "web"' in seen["text"] and "create_before_destroy" in seen["text"]

@@ -178,3 +178,59 @@ def test_args_are_added_to_the_hooks_own(project: Project) -> None:
     (project.path / "modules/nodes/override.tf").unlink()
     output = project.commit()
     assert "Passed" in output and RULE in output
+
+
+SERVER = """\
+resource "aws_security_group" "web" {
+  description = "Web"
+}
+
+resource "aws_instance" "web" {
+  vpc_security_group_ids = [aws_security_group.web.id]
+}
+"""
+
+APPLIED = {"prod/main.tf": SERVER}
+HANGING = {"prod/main.tf": SERVER.replace('"Web"', '"Web servers"')}
+HANGS = "changing `description` replaces aws_security_group.web"
+
+
+def test_an_edit_that_will_hang_stops_the_commit(project: Project) -> None:
+    project.install("tfsnag-system", files=APPLIED)
+    project.write(HANGING)
+    output = project.commit(code=1)
+    assert HANGS in output and "prod/main.tf:2" in output
+
+
+def test_undoing_a_bad_commit_on_a_branch_passes(project: Project) -> None:
+    project.install("tfsnag-system", files=APPLIED)
+    remote = project.path.parent / "remote"
+    project.run("git", "clone", "--bare", ".", remote)
+    project.run("git", "remote", "add", "origin", remote)
+    project.run("git", "fetch", "origin")
+    project.run("git", "remote", "set-head", "origin", "--auto")
+    project.run("git", "switch", "--create", "feature")
+    project.write(HANGING)
+    project.commit("--no-verify")
+    project.write({"prod/outputs.tf": 'output "a" { value = 1 }\n'})
+    assert HANGS in project.commit(code=1)
+    project.write(APPLIED)
+    assert "Passed" in project.commit()
+
+
+def test_the_hook_works_in_a_worktree(project: Project) -> None:
+    project.install("tfsnag-system", files=APPLIED)
+    worktree = Repository(project.path.parent / "worktree", project.env)
+    project.run("git", "worktree", "add", worktree.path)
+    worktree.write(HANGING)
+    assert HANGS in worktree.commit(code=1)
+
+
+def test_a_rename_is_fixed_with_a_moved_block(project: Project) -> None:
+    named = SERVER.replace("description", "name")
+    project.install("tfsnag-fix-system", files={"prod/main.tf": named})
+    renamed = named.replace('group" "web', 'group" "app').replace("group.web", "group.app")
+    project.write({"prod/main.tf": renamed})
+    assert "files were modified by this hook" in project.commit(code=1)
+    assert "+  from = aws_security_group.web" in project.run("git", "diff")
+    assert "Passed" in project.commit()

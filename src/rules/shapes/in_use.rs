@@ -7,7 +7,9 @@ use super::in_use_ways;
 use crate::catalog::{Field, Holder, OnChange, TraitName};
 use crate::finding::{Draft, Mention, MergeKey, Part, Problem, Risk};
 use crate::level::{Confidence, Severity};
-use crate::model::{Assumption, Evidence, Holding, InstanceId, Model, Obstacle, kind, surest};
+use crate::model::{
+    Action, Assumption, Evidence, Holding, InstanceId, Model, Obstacle, kind, surest,
+};
 use crate::rules::{Rule, emr_revoke_rules};
 
 /// Holdings by what is held.
@@ -152,7 +154,11 @@ fn is_harmless(model: &Model, holding: &Holding, obstacle: Obstacle, targets: &B
 
 /// The evidence that the holder is really there, and not only allowed to be.
 fn presence(model: &Model, holding: &Holding) -> Evidence {
-    let (holder, evidence) = (holding.holder, holding.evidence.clone());
+    let (holder, mut evidence) = (holding.holder, holding.evidence.clone());
+    // An edit may not show whether the holder stays at all.
+    if let Some(change) = model.change(holder).filter(|change| change.action == Action::Keep) {
+        evidence = evidence.and(&change.evidence).unwrap_or(evidence);
+    }
     let entry = model.entry(holder);
     if entry.holder() == Holder::Transient {
         return evidence.possibly(Assumption::IsRunningJob(holder));

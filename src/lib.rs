@@ -14,6 +14,8 @@ mod eval;
 mod files;
 mod finding;
 mod fix;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod gap;
 mod graph;
 mod level;
@@ -30,7 +32,8 @@ mod rules;
 mod settings;
 mod source;
 mod syntax;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(fuzzing, expect(dead_code))]
 mod testing;
 mod version;
 mod wording;

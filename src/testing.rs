@@ -54,6 +54,18 @@ impl MemoryFiles {
     }
 }
 
+/// Calls `run` with an analysis of an edit. A line that starts with `-` is only in the base, and one
+/// with `+` only in the working tree.
+pub(crate) fn with_diff<T>(diff: &str, run: impl FnOnce(&Analysis) -> T) -> T {
+    let side = |own: char, other: char| {
+        let lines = diff.lines().filter(|line| !line.starts_with(other));
+        let lines: Vec<&str> = lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect();
+        MemoryFiles::split(&(lines.join("\n") + "\n"))
+    };
+    let (before, after) = (side('-', '+'), side('+', '-'));
+    before.with(|base| after.with(|now| run(&Analysis { base: Some(base.loader), ..*now })))
+}
+
 /// Runs every rule on a text, split as [`MemoryFiles::split`] does. The findings must be exactly
 /// those that comments such as `# expect: subnet-in-use` mark on their lines.
 #[track_caller]

@@ -1,11 +1,11 @@
 //! Each case is a diff: a line that starts with `-` is only in the base, and one with `+` only in
 //! the edit. The expected actions were seen in real plans, unless a case says that it is unknown.
 
-use crate::analysis::{Analysis, Report};
+use crate::analysis::Report;
 use crate::level::Confidence;
 use crate::model::{Changes, Facts};
 use crate::plan::Action;
-use crate::testing::{MemoryFiles, ROOT};
+use crate::testing::{ROOT, with_diff};
 
 const ROOT_MODULE: &str = "provider \"aws\" { region = \"us-east-1\" }\n";
 
@@ -21,16 +21,6 @@ resource "aws_instance" "i" {
   vpc_security_group_ids = [aws_security_group.g.id]
 }
 "#;
-
-fn with_diff<T>(diff: &str, run: impl FnOnce(&Analysis) -> T) -> T {
-    let side = |own: char, other: char| {
-        let lines = diff.lines().filter(|line| !line.starts_with(other));
-        let lines: Vec<&str> = lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect();
-        MemoryFiles::split(&(lines.join("\n") + "\n"))
-    };
-    let (before, after) = (side('-', '+'), side('+', '-'));
-    before.with(|base| after.with(|now| run(&Analysis { base: Some(base.loader), ..*now })))
-}
 
 /// `~` marks an action that is likely, and `?` one that is possible.
 #[track_caller]

@@ -51,6 +51,8 @@ pub(super) fn open(line: &str) -> Opened<'_> {
 /// Takes off `[unit] `, which is also how many scripts label the roots that they run.
 fn in_unit(text: &str) -> Opened<'_> {
     match text.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
+        // A build tool labels the two streams with these.
+        Some(("INFO" | "WARN" | "WARNING" | "ERROR", text)) => Opened { unit: None, text },
         Some((unit, text)) if unit.len() < PREFIX_BYTES => Opened { unit: Some(unit), text },
         _ => Opened { unit: None, text },
     }

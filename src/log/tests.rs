@@ -133,6 +133,8 @@ fn terragrunt_repeats_no_error() {
 fn a_label_in_brackets_names_the_unit() {
     let log = prefixed("[a/b] ", &(START.to_owned() + &plain(&subnet_error())));
     assert_eq!(unresolved(&log), [format!("[a/b] {FAILED}")]);
+    let levels = prefixed("[INFO] ", START) + &prefixed("[ERROR] ", &plain(&subnet_error()));
+    assert_eq!(unresolved(&levels), [FAILED]);
 }
 
 #[test]

@@ -6,6 +6,8 @@
 //! cargo bench -- growth                              inputs that could take quadratic time
 //! cargo bench -- run                                 500,000 lines through `tfsnag run`
 //! cargo bench -- base FILE                           a harmless edit, with and without --base
+//! cargo bench -- links DIR                           a check of a clone, with and without links
+//! cargo bench -- states                              a plan with 20 other states, and with 200
 //! cargo bench -- editor FILE                         10,000 edits of one file
 //! ```
 
@@ -14,6 +16,7 @@ mod editor;
 mod generated;
 mod growth;
 mod measure;
+mod roots;
 mod trees;
 mod wrapped;
 
@@ -34,6 +37,8 @@ fn main() -> Result {
         }
         ["base", file] => base::compare(Path::new(file)),
         ["editor", file] => editor::edit(Path::new(file)),
+        ["links", dir] => roots::links(Path::new(dir)),
+        ["states"] => roots::states(),
         ["scale"] => generated::scale(),
         ["growth"] => growth::all(),
         ["code-actions"] => growth::code_actions(),

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use crate::gap::Gap;
+use crate::source::{Location, Span};
 
 /// The file that makes a directory a unit.
 pub(crate) const TERRAGRUNT_FILE: &str = "terragrunt.hcl";
@@ -24,7 +25,47 @@ pub(crate) struct Terragrunt {
     pub has_unknown_variables: bool,
     /// Every file that was read for it, its own included.
     pub files: Vec<PathBuf>,
+    /// Its `inputs` and those of its includes, the one that wins first.
+    pub inputs: Vec<Location>,
     pub gaps: Vec<Gap>,
+}
+
+impl Terragrunt {
+    /// Where `inputs` sets a variable. The syntax tree keeps no places inside an expression, so
+    /// this goes by the text: the entry that starts least deep, up to where its brackets close.
+    pub fn input(&self, name: &str) -> Option<Location> {
+        self.inputs.iter().find_map(|inputs| {
+            let (offset, text) =
+                (inputs.span.start as usize, &inputs.file.text[inputs.span.range()]);
+            let is_key = |&start: &usize| {
+                let after = text[start + name.len()..].trim_start_matches(['"', ' ', '\t']);
+                text[..start].trim_end_matches(['"', ' ', '\t']).ends_with(['{', ',', '\n'])
+                    && after.starts_with(['=', ':'])
+            };
+            let starts = text.match_indices(name).map(|(start, _)| start).filter(is_key);
+            let start = starts
+                .take(MENTIONS)
+                .min_by_key(|&start| text[..start].chars().map(nesting).sum::<isize>())?;
+            let mut depth = 0;
+            let length = text[start..].find(|character| {
+                depth += nesting(character);
+                depth < 0 || (depth == 0 && matches!(character, ',' | '\r' | '\n'))
+            })?;
+            let length = text[start..start + length].trim_end().len();
+            Some(inputs.file.at(Span::new(offset + start..offset + start + length)))
+        })
+    }
+}
+
+/// How many keys of one name are looked at. Each look reads all the text before it.
+const MENTIONS: usize = 32;
+
+fn nesting(character: char) -> isize {
+    match character {
+        '{' | '[' | '(' => 1,
+        '}' | ']' | ')' => -1,
+        _ => 0,
+    }
 }
 
 /// Where a unit's module is.

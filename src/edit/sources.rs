@@ -157,6 +157,12 @@ impl Edit<'_> {
                     .cloned()
                     .or_else(|| item.location());
             }
+            let of_unit = |tree: &Tree| tree.units[0].module.terragrunt.as_ref()?.input(&item.name);
+            if *unit == 0
+                && of_unit(before).as_ref().map(unspaced) != of_unit(after).as_ref().map(unspaced)
+            {
+                return of_unit(after).or_else(|| item.location());
+            }
             // A default that is overridden is not where the value comes from.
             let is_given = match after.units[*unit].caller {
                 Some((unit, call)) => after.item(unit, call).declaration.expr(&item.name).is_some(),

@@ -1,12 +1,13 @@
 //! A name of which some parts are unknown, and whether two such names can be the same.
 
+use super::words;
 use crate::eval::Value;
 
 /// Past this many characters a name is compared only for equality. S3 allows 1,024 in a key.
 const LONGEST: usize = 1_024;
 
-/// The letters and digits that two names must be known to share for that to mean anything.
-const TELLING: usize = 3;
+/// How long a word must be for two names that share it to mean anything.
+const TELLING: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Piece {
@@ -97,7 +98,20 @@ impl Pattern {
         let Some(shared) = self.most_shared(other) else { return Fit::Never };
         // `*-app.tfstate` can be `*-network*` only if an unknown part swallows a known word.
         let fewest = self.letters().min(other.letters());
-        if shared >= TELLING && shared == fewest { Fit::Partly } else { Fit::Open }
+        if shared == fewest && self.shares_a_word(other) { Fit::Partly } else { Fit::Open }
+    }
+
+    /// `*_pub*` can be `eks_public_2`, but only by chance. A number after a word is a counter.
+    fn shares_a_word(&self, other: &Pattern) -> bool {
+        let stems = |pattern: &Pattern| {
+            let mut stems = words(&pattern.text());
+            for stem in &mut stems {
+                stem.truncate(stem.trim_end_matches(|it: char| it.is_ascii_digit()).len());
+            }
+            stems
+        };
+        let theirs = stems(other);
+        stems(self).iter().any(|stem| stem.len() >= TELLING && theirs.contains(stem))
     }
 
     fn letters(&self) -> usize {
@@ -148,6 +162,8 @@ mod tests {
             ("*-shared-*", "dev-shared-état", Fit::Partly),
             ("*-shared-*", "dev-oidc-terraform", Fit::Never),
             ("*-shared.tfstate", "network-*.tfstate", Fit::Open),
+            ("*_pub*", "eks_public_2", Fit::Open),
+            ("*_pub*", "eks_pub2", Fit::Partly),
             ("*", "prod/net.tfstate", Fit::Open),
             ("*/*", "prod/net.tfstate", Fit::Open),
         ] {

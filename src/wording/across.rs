@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Names, Wording};
 use crate::catalog::OnChange;
-use crate::finding::{Advice, Held, Outsider, Problem, Tie};
+use crate::finding::{Advice, Held, Outsider, Problem, Tie, Way};
 
 fn in_its_root(outsider: &Outsider) -> String {
     format!("{} in {}", outsider.address, outsider.root.name)
@@ -52,7 +52,7 @@ impl Wording<'_, '_> {
             Tie::IsHeld => format!("this can be destroyed first, with {root}"),
             Tie::LetsGo => format!("holds it{through} until {root} is applied"),
             Tie::Stays => {
-                format!("holds it{through} from {root}, which this root's apply leaves as it is")
+                format!("holds it{through} from {root}, and no apply of this root moves it")
             }
         }
     }
@@ -64,8 +64,16 @@ impl Wording<'_, '_> {
             remarks.push(format!("Apply {first} before this root, whichever way you take."));
         }
         let staying = self.roots(Tie::Stays);
-        if !staying.0.is_empty() && !self.model.has_changes() {
-            remarks.push(format!("Destroy {staying} before this root."));
+        let offered = Way::offered(&self.draft.ways, self.model);
+        if staying.0.is_empty() {
+            return remarks;
+        }
+        if !self.model.has_changes() || self.model.destroys_all() {
+            remarks.push(format!("To destroy everything, destroy {staying} first."));
+        } else if !offered.iter().any(|way| matches!(way, Way::MoveOthers(_))) {
+            remarks.push(format!(
+                "If it has to go, first move the data, and apply {staying} without it."
+            ));
         }
         remarks
     }
@@ -83,7 +91,7 @@ impl Wording<'_, '_> {
         let roots = self.roots(Tie::Stays);
         let needs_twin = self.model.is_replaced(*target) && kind.exclusive.is_none();
         let title = if self.model.is_deleted(*target) {
-            format!("Apply {roots} first, so that it is free before it goes.")
+            format!("Free it in {roots} first, and delete it afterwards.")
         } else {
             format!("When you remove or replace {name}, free it in {roots} first.")
         };

@@ -30,7 +30,10 @@ impl Editor {
     }
 
     fn with_only(files: &[(&str, &str)], capabilities: Value) -> Self {
-        let sandbox = Sandbox::new(files);
+        Self::in_sandbox(Sandbox::new(files), capabilities)
+    }
+
+    fn in_sandbox(sandbox: Sandbox, capabilities: Value) -> Self {
         let mut server = sandbox.command(&["lsp"]).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         let mut editor =
@@ -370,4 +373,34 @@ fn no_fix_is_offered_that_would_break_a_root_which_is_not_open() {
     editor.open("m/main.tf");
     let titles = column(&editor.actions("m/main.tf", 7, json!(null)), "/title");
     assert!(titles.len() == 1 && titles[0].starts_with("Suppress"), "{titles:?}");
+}
+
+#[test]
+fn a_holder_in_another_unit_is_shown_on_hover_and_blocks_an_edit() {
+    let unit = |range: &str| {
+        format!("terraform {{ source = \"../modules/net\" }}\ninputs = {{ range = \"{range}\" }}\n")
+    };
+    let net = "resource \"aws_subnet\" \"s\" { cidr_block = var.range }\nvariable \"range\" {}\n\
+               output \"id\" { value = aws_subnet.s.id }\n";
+    let app = "dependency \"net\" { config_path = \"../net\" }\n\
+               inputs = { id = dependency.net.outputs.id }\n";
+    let sandbox = Sandbox::committed(&[
+        ("modules/net/main.tf", net),
+        ("net/terragrunt.hcl", &unit("10.0.1.0/24")),
+        ("app/terragrunt.hcl", app),
+        ("app/main.tf", "variable \"id\" {}\nresource \"aws_lb\" \"l\" { subnets = [var.id] }\n"),
+    ]);
+    let mut editor = Editor::in_sandbox(sandbox, json!({}));
+    editor.open("modules/net/main.tf");
+    let place = json!({
+        "textDocument": { "uri": editor.uri("modules/net/main.tf") },
+        "position": { "line": 0, "character": 3 },
+    });
+    let hover = editor.request("textDocument/hover", place).to_string();
+    assert!(hover.contains("aws_lb.l holds it from the root app"), "{hover}");
+
+    editor.open("net/terragrunt.hcl");
+    editor.change("net/terragrunt.hcl", 2, json!([{ "text": unit("10.0.2.0/24") }]));
+    let shown = editor.shown("net/terragrunt.hcl").to_string();
+    assert!(shown.contains("aws_lb.l in app still holds"), "{:?}", editor.diagnostics);
 }

@@ -1,5 +1,6 @@
 //! Runs the binary as a user does.
 
+mod across;
 mod advice;
 mod check;
 mod edits;
@@ -22,3 +23,4 @@ mod settings;
 mod shared_fixes;
 mod silence;
 mod terragrunt;
+mod together;

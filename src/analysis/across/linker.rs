@@ -86,7 +86,7 @@ pub(crate) struct Linker<'a> {
 /// What the settings say of one data source.
 pub(super) enum Settled {
     Not,
-    /// It reads these runs of one root, or none that is in sight.
+    /// It reads these runs of one root.
     To(Vec<RootId>),
 }
 
@@ -231,8 +231,8 @@ impl Reader<'_, '_> {
 
     pub fn settled(&self, data: &str) -> Settled {
         let settings = &self.linker.analysis.project.settings;
-        let Some(link) = settings.link(&self.own().dir, data) else { return Settled::Not };
-        let Some(producer) = &link.producer else { return Settled::To(Vec::new()) };
+        let link = settings.link(&self.own().dir, data);
+        let Some(producer) = link.and_then(|it| it.producer.as_ref()) else { return Settled::Not };
         let dir = normalize(&settings.dir().unwrap_or(Path::new("")).join(producer));
         Settled::To(self.linker.runs_in(&dir))
     }
@@ -265,7 +265,16 @@ impl Reader<'_, '_> {
 
 impl OtherRoots for Reader<'_, '_> {
     fn read(&self, evaluator: &mut Evaluator, data: InstanceId, attribute: &str) -> Option<Value> {
-        let type_name = evaluator.address(data).resource.type_name;
+        let address = evaluator.address(data).block();
+        let settings = &self.linker.analysis.project.settings;
+        // The user has said that it reads no root here, so that is no gap either.
+        if settings
+            .link(&self.own().dir, &address.to_string())
+            .is_some_and(|it| it.producer.is_none())
+        {
+            return None;
+        }
+        let type_name = address.resource.type_name;
         let (channels, catalog) = (Channels::get(), self.linker.analysis.project.catalog());
         if let Some(state) = channels.states.get(type_name.as_str())
             && state.results.iter().any(|result| result == attribute)

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use wildmatch::WildMatch;
+
 use super::linker::{Linker, Reader, Settled, region, regions_differ};
 use crate::address::Mode;
 use crate::catalog::{Catalog, Lookup};
@@ -66,49 +68,43 @@ fn findable(
 }
 
 impl Findable {
-    /// The worst fit among the criteria if that rules it out, and otherwise the best among those
-    /// that tell one resource from another.
+    /// `Never` if any criterion rules it out, and otherwise the best fit among its tags and names.
+    /// Its place, such as its VPC, counts only for a lookup that asks for neither.
     fn fit(&self, catalog: &Catalog, criteria: &[Criterion]) -> Fit {
-        let type_name =
-            self.identity.as_exported().map(|it| it.address.resource.type_name.as_str());
-        let entry = type_name.and_then(|name| catalog.get(name));
-        let mut best = Fit::Open;
+        let type_name = self.identity.as_exported().map(|it| &it.address.resource.type_name);
+        let Some(entry) = type_name.and_then(|name| catalog.get(name)) else { return Fit::Never };
+        let (mut of_names, mut of_place) = (None, Fit::Open);
         for Criterion { subject, values } in criteria {
-            let (fit, is_telling) = match subject {
+            let fit = match subject {
                 Subject::Default | Subject::Unknown => continue,
-                Subject::Tag(key) => (self.tag_fit(key, values), true),
+                Subject::Tag(key) => self.tag_fit(key, values),
                 Subject::Attribute(path) => {
                     let actual = self.attributes.get(*path).unwrap_or(&Value::Null);
-                    if entry.is_some_and(|it| it.links.iter().any(|link| link.path == *path)) {
-                        (place_fit(values, actual), true)
-                    } else if matches!(actual, Value::Null) {
-                        // An argument that is not set is left to AWS, and so is a name.
-                        let is_name =
-                            entry.is_some_and(|it| it.names.iter().any(|name| name == path));
-                        (if is_name { Fit::Never } else { Fit::Open }, false)
-                    } else {
-                        let is_name =
-                            entry.is_some_and(|it| it.names.iter().any(|name| name == path));
-                        (text_fit(values, actual), is_name)
+                    let is_name = entry.names.iter().any(|name| name == path);
+                    let is_place = entry.links.iter().any(|link| link.path == *path);
+                    let fit = match actual {
+                        // Nobody looks up a name that the provider makes up.
+                        Value::Null if is_name => Fit::Never,
+                        // Any other argument that is not set is left to AWS.
+                        Value::Null => Fit::Open,
+                        _ if is_place => place_fit(values, actual),
+                        _ => text_fit(values, actual),
+                    };
+                    if is_place {
+                        of_place = of_place.max(fit);
                     }
+                    if !is_name && fit != Fit::Never {
+                        continue;
+                    }
+                    fit
                 }
             };
             if fit == Fit::Never {
                 return Fit::Never;
             }
-            if is_telling {
-                best = best.max(fit);
-            }
+            of_names = of_names.max(Some(fit));
         }
-        best
-    }
-
-    /// Whether some tag that the lookup asks for may be anything at all here.
-    fn has_open_tag(&self, criteria: &[Criterion]) -> bool {
-        criteria.iter().any(|Criterion { subject, values }| match subject {
-            Subject::Tag(key) => values.is_known() && self.tag_fit(key, values) == Fit::Open,
-            _ => false,
-        })
+        of_names.unwrap_or(of_place)
     }
 
     fn tag_fit(&self, key: &Value, wanted: &Value) -> Fit {
@@ -134,7 +130,18 @@ fn text_fit(wanted: &Value, actual: &Value) -> Fit {
     for (_, wanted) in wanted.leaves() {
         let pattern = Pattern::of(&wanted).with_wildcards();
         for (_, actual) in actual.leaves() {
-            best = best.max(pattern.fit(&Pattern::of(&actual)));
+            let fit = match (wanted.as_str(), actual.as_str()) {
+                // A filter of wildcards alone tells nothing.
+                (Some(wanted), Some(actual)) if wanted.contains(char::is_alphanumeric) => {
+                    if WildMatch::new(wanted).matches(actual) {
+                        Fit::Exactly
+                    } else {
+                        Fit::Never
+                    }
+                }
+                _ => pattern.fit(&Pattern::of(&actual)),
+            };
+            best = best.max(fit);
         }
     }
     best
@@ -191,6 +198,7 @@ impl Reader<'_, '_> {
         };
 
         let mut found: Vec<(RootId, Value)> = Vec::new();
+        let mut exact = BTreeSet::new();
         let mut is_open = false;
         for &id in makers.iter() {
             let all = linker.findable.get((id, kind.into()), || linker.findable_in(id, kind));
@@ -199,17 +207,20 @@ impl Reader<'_, '_> {
                 if regions_differ(candidate.region.as_ref(), wanted_region.as_ref()) {
                     continue;
                 }
-                match candidate.fit(catalog, &criteria) {
-                    Fit::Never => {}
-                    // The right VPC does not make up for a tag that is not known to be there.
-                    fit if fit == Fit::Open || candidate.has_open_tag(&criteria) => is_open = true,
-                    _ => found.push((id, candidate.identity.clone())),
+                let fit = candidate.fit(catalog, &criteria);
+                is_open |= fit == Fit::Open;
+                if fit >= Fit::Partly {
+                    found.push((id, candidate.identity.clone()));
+                }
+                if fit == Fit::Exactly {
+                    exact.insert(id);
                 }
             }
         }
         let chosen = match &settled {
             _ if found.iter().any(|&(id, _)| id == self.root) => BTreeSet::from([self.root]),
             Settled::To(runs) => runs.iter().copied().collect(),
+            Settled::Not if !self.nearest(exact.clone()).is_empty() => self.nearest(exact),
             Settled::Not => self.nearest(found.iter().map(|&(id, _)| id)),
         };
         found.retain(|(id, _)| chosen.contains(id));

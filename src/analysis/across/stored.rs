@@ -42,7 +42,7 @@ impl Analysis<'_> {
         let root = if input.source.is_some() || is_beside {
             OtherRoot { path: dir.to_owned(), name: relative(dir, &self.project.base) }
         } else {
-            OtherRoot { path: file.to_owned(), name: input.name.to_owned() }
+            OtherRoot { path: file.to_owned(), name: format!("the root of {}", input.name) }
         };
         let catalog = self.project.catalog();
         let (source, values) = (Source::new(&tree), Values::new(input.plan, catalog));

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::eval::members::Shape;
+use crate::eval::members::{Member, Shape};
 use crate::eval::types::unify;
 use crate::eval::{Value, operators};
 use crate::limits;
@@ -36,12 +36,10 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         }
         // Terraform 0.11 built lists and maps with these.
         ("list", items) => Value::list(items.to_vec()),
-        ("map", pairs) => Value::map(
-            pairs
-                .chunks(2)
-                .map(|pair| Some((pair[0].to_text()?, pair.get(1)?.clone())))
-                .collect::<Option<Vec<_>>>()?,
-        ),
+        ("map", pairs) => {
+            let entry = |pair: &[Value]| Some(Member::new(pair[0].clone(), pair.get(1)?.clone()));
+            Value::collect(Shape::Map, pairs.chunks(2).map(entry).collect::<Option<_>>()?)
+        }
         ("length", [Value::String(text)]) => Value::count(text.graphemes(true).count()),
         ("length", [Value::Map(entries)]) => Value::count(entries.len()),
         ("length", [list]) => Value::count(list.as_sequence()?.len()),

@@ -18,6 +18,11 @@ impl Evaluator<'_> {
             unit.generated = self.generated_files(config);
             self.add_dependencies(config, &mut unit);
             self.add_variable_files(config, &mut unit);
+            for layer in self.merged(config).into_iter().rev() {
+                let inputs =
+                    self.config(layer).parsed.body.attribute("inputs").map(|it| it.value_span);
+                unit.inputs.extend(inputs.map(|span| self.place_in(layer, span)));
+            }
             // Only for the files that these read, an edit of which reaches the unit.
             self.all_inputs(config);
             self.remote_state_of(config);

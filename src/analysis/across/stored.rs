@@ -40,7 +40,10 @@ impl Analysis<'_> {
         let is_beside =
             file.parent() == Some(dir) && (has_source || USUAL.iter().any(|it| stem == *it));
         let root = if input.source.is_some() || is_beside {
-            OtherRoot { path: dir.to_owned(), name: relative(dir, &self.project.base) }
+            let base = &self.project.base;
+            let name =
+                if dir.starts_with(base) { relative(dir, base) } else { dir.display().to_string() };
+            OtherRoot { path: dir.to_owned(), name }
         } else {
             OtherRoot { path: file.to_owned(), name: format!("the root of {}", input.name) }
         };

@@ -183,6 +183,12 @@ fn incompleteness(PlanInput { plan, name, .. }: &PlanInput) -> Option<Gap> {
             ),
         ));
     }
+    if plan.has_unknown_action {
+        let message = format!(
+            "{name} has an action that this tfsnag does not know; its object is taken to stay"
+        );
+        return Some(Gap::new(GapKind::PartialPlan, message));
+    }
     plan.is_targeted.then(|| {
         Gap::new(
             GapKind::PartialPlan,

@@ -12,14 +12,25 @@ fn replace<T>(known: &mut Option<T>, given: Option<T>) {
 
 impl Kind {
     pub(super) fn absorb(&mut self, other: Kind) {
-        let Kind { noun, named, global, network, rule, refusal, unique, exclusive, mild_race } =
-            other;
+        let Kind {
+            noun,
+            named,
+            global,
+            network,
+            rule,
+            refusal,
+            timeout,
+            unique,
+            exclusive,
+            mild_race,
+        } = other;
         replace(&mut self.noun, noun);
         replace(&mut self.named, named);
         replace(&mut self.global, global);
         replace(&mut self.network, network);
         replace(&mut self.rule, rule);
         replace(&mut self.refusal, refusal);
+        replace(&mut self.timeout, timeout);
         replace(&mut self.unique, unique);
         replace(&mut self.exclusive, exclusive);
         replace(&mut self.mild_race, mild_race);

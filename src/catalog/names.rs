@@ -169,6 +169,8 @@ names! {
         PublicAddress = "public-address",
         /// Takes its subnet's default for a public address.
         PublicBySubnet = "public-by-subnet",
+        /// A fleet whose delete asks to keep its instances, which AWS refuses.
+        RefusesToOrphan = "refuses-to-orphan",
         /// Is replaced when its list of subnets shrinks, and updated by any other change to it.
         ReplacedOnShrink = "replaced-on-shrink",
         /// Its name stays taken for a while after its delete.
@@ -179,6 +181,8 @@ names! {
         RunsPods = "runs-pods",
         ScalingGroupCannotDrain = "scaling-group-cannot-drain",
         SeveralZones = "several-zones",
+        /// Its delete leaves it in AWS.
+        SkipsDelete = "skips-delete",
         /// A data source whose token soon expires.
         ShortLivedToken = "short-lived-token",
         /// Its delete returns before the object is gone.
@@ -260,6 +264,8 @@ names! {
         Sources = "sources",
         /// A policy document's statement blocks.
         Statements = "statements",
+        /// The duration for which its delete is retried.
+        Timeout = "timeout",
         Zone = "zone",
     }
 }

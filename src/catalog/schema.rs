@@ -46,6 +46,8 @@ pub(crate) struct Kind {
     pub rule: Option<RuleId>,
     /// How the delete then ends.
     pub refusal: Option<String>,
+    /// The words of `refusal` that a resource's own `timeout` takes the place of.
+    pub timeout: Option<String>,
     /// What the old and the new one cannot share, if both are to exist at once.
     pub unique: Option<String>,
     /// Why an old and a new one cannot exist at once, whatever their names.

@@ -3,7 +3,7 @@
 use super::evaluator::Slot;
 use super::frame::Frame;
 use super::members::{Member, Shape};
-use super::{Evaluator, InstanceId, Value};
+use super::{Evaluator, InstanceId, Term, Value};
 use crate::syntax::{Block, Body};
 
 impl Evaluator<'_> {
@@ -21,6 +21,16 @@ impl Evaluator<'_> {
             let mut frame = Frame::of(&this.instances[instance.0]);
             this.in_body(&layer.block.body, path, &mut frame)
         })
+    }
+
+    /// What `resource.block[0].name` gives, if that is configured.
+    pub(super) fn nested_argument(&mut self, block: &Value, name: &str) -> Option<Value> {
+        let Term::Index(blocks, position) = block.term()? else { return None };
+        let Term::Attribute { instance, name: kind, .. } = blocks.term()? else { return None };
+        let values = self.argument(*instance, &format!("{kind}.{name}"));
+        let value = values.as_sequence()?.get(position.to_index()?)?;
+        // The provider may fill in an argument that is not set.
+        if matches!(value, Value::Null) { None } else { Some(value.clone()) }
     }
 
     pub(super) fn in_body(&mut self, body: &Body, path: &str, frame: &mut Frame) -> Value {

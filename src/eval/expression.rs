@@ -250,6 +250,7 @@ impl Evaluator<'_> {
             match (&pair[0], pair[1].as_str()) {
                 (Value::Resource(instance), Some(name)) => self.resource_attribute(*instance, name),
                 (Value::Module(scope), Some(name)) => self.output(*scope, name),
+                (block, Some(name)) if let Some(value) = self.nested_argument(block, name) => value,
                 (collection, _) => {
                     if !pair[1].is_known() || matches!(collection, Value::Partial(..)) {
                         self.spend(collection.weight());

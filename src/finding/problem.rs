@@ -148,6 +148,8 @@ pub(crate) enum Fate {
     Ignores(InstanceId),
     /// Stays, although this carrier changes.
     Carried(InstanceId),
+    /// Stays even in a full destroy, since its own delete is skipped.
+    Kept,
     /// Is there only while a job runs.
     RunsJob,
     /// Is updated first, but frees its interface late.

@@ -30,6 +30,8 @@ pub(crate) enum Way {
     FollowChanges(Vec<HeldBy>),
     /// Delete this in the same apply.
     DeleteToo(InstanceId),
+    /// Let the delete of this, which only forgets it, reach AWS.
+    ReallyDelete(InstanceId),
     /// Do not delete these.
     Restore(Vec<InstanceId>),
     /// Delete these in an apply of their own, as the change does anyway.
@@ -204,7 +206,7 @@ impl Way {
     pub fn empties(&self, model: &Model) -> Option<InstanceId> {
         let instance = match self {
             Way::Cure { on, cure } if !cure.saves_data => *on,
-            Way::ApplyHelp { on, .. } | Way::DeleteToo(on) => *on,
+            Way::ApplyHelp { on, .. } | Way::DeleteToo(on) | Way::ReallyDelete(on) => *on,
             Way::Teardown(TeardownWay::Empty(store)) => *store,
             // The clash is all that keeps such a replacement from deleting the old object.
             Way::UsePrefix(Held { target, .. })

@@ -84,13 +84,21 @@ impl Model<'_> {
         self.facts.changes()?.edited(instance)
     }
 
+    /// What happens to it in AWS, where a delete that is skipped only forgets it.
     pub fn action(&self, instance: InstanceId) -> Option<Action> {
-        self.change(instance).map(|change| change.action)
+        let action = self.change(instance)?.action;
+        if !action.deletes() || self.skipped_delete(instance).is_none() {
+            return Some(action);
+        }
+        Some(if action.replaces() { Action::ForgetThenCreate } else { Action::Forget })
     }
 
     /// Whether it is deleted: by the change, or some day.
     pub fn may_be_deleted(&self, instance: InstanceId) -> bool {
-        self.action(instance).is_none_or(Action::deletes)
+        match self.action(instance) {
+            Some(action) => action.deletes(),
+            None => self.skipped_delete(instance).is_none(),
+        }
     }
 
     /// Whether its delete is about to happen.

@@ -3,7 +3,7 @@
 use wildmatch::WildMatch;
 
 use super::{Assumption, Evidence, Found, InstanceId, Model, surest};
-use crate::catalog::{Condition, Test, Trait, TraitName};
+use crate::catalog::{Condition, Field, Test, Trait, TraitName};
 use crate::eval::Value;
 
 /// The entry of the catalog by which an instance has a trait.
@@ -65,7 +65,7 @@ impl<'a> Model<'a> {
 
     /// The evidence that a protection is absent, or `None` if it is there. One that comes from a
     /// library's input is judged by that input's default.
-    fn lacks(&self, instance: InstanceId, protection: &Condition) -> Option<Evidence> {
+    pub(super) fn lacks(&self, instance: InstanceId, protection: &Condition) -> Option<Evidence> {
         let Condition { path, test } = protection;
         let value = self.value(instance, path);
         let by_default = value.by_default();
@@ -136,6 +136,14 @@ impl<'a> Model<'a> {
             }
         }
         all
+    }
+
+    /// The minutes that its `timeouts` block gives its delete, if that is known.
+    pub fn delete_timeout(&self, instance: InstanceId) -> Option<f64> {
+        match &self.field(instance, Field::Timeout).leaves()[..] {
+            [(guard, timeout)] if guard.is_sure() => minutes(timeout.as_str()?),
+            _ => None,
+        }
     }
 
     /// Whether a security group's delete revokes the rules that name it.

@@ -1,7 +1,7 @@
 //! What a conclusion rests on. Confidence follows from this, and is never chosen by hand.
 
 use super::{InstanceId, Model};
-use crate::config::Origin;
+use crate::config::{Item, Origin};
 use crate::eval::{Guard, Term, Value};
 use crate::level::Confidence;
 use crate::source::Name;
@@ -24,6 +24,11 @@ struct Doubt {
 pub(crate) enum Assumption {
     /// The module call of this label does what its outline says.
     MatchesOutline(String),
+    /// The commit that this call is pinned to is the version that its comment gives.
+    PinIsVersion {
+        call: String,
+        version: String,
+    },
     IsSet(Unknown),
     /// It is one of these texts.
     Is(Unknown, Vec<String>),
@@ -44,6 +49,8 @@ pub(crate) enum Assumption {
     /// The unreadable policy of this grant allows the action.
     PolicyAllows(InstanceId),
     PolicyDoesNotAllow(InstanceId),
+    /// The role that this grant names, which is made elsewhere, is the service's.
+    GrantsToItsRole(InstanceId),
     NothingUnreadOrders,
     /// Its `lifecycle` is not in sight, and has no `create_before_destroy`.
     DeletesFirst(InstanceId),
@@ -112,6 +119,15 @@ impl Evidence {
         self.doubting(Doubt { confidence: Confidence::Likely, assumption })
     }
 
+    /// Adds what it takes for an outline to stand in for the module of this call.
+    pub(super) fn on_outline_of(mut self, call: &Item) -> Self {
+        if let Some(version) = call.commented_version() {
+            let version = version.to_owned();
+            self = self.assuming(Assumption::PinIsVersion { call: call.label(), version });
+        }
+        self.assuming(Assumption::MatchesOutline(call.label()))
+    }
+
     /// Adds an assumption about something that was not read.
     pub fn possibly(self, assumption: Assumption) -> Self {
         self.doubting(Doubt { confidence: Confidence::Possible, assumption })
@@ -163,7 +179,7 @@ impl Model<'_> {
             && tree.units[unit].origin == Origin::Outline
             && let Some((caller, call)) = tree.user_call(unit)
         {
-            return evidence.assuming(Assumption::MatchesOutline(tree.item(caller, call).label()));
+            return evidence.on_outline_of(tree.item(caller, call));
         }
         self.resting_on_outlines(evidence, instance, &["count", "for_each"])
     }

@@ -1,5 +1,7 @@
 //! Roles that services clean up with, and the resources that give those roles permissions.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::policy::{IsWanted, Policy};
@@ -8,6 +10,7 @@ use super::{
 };
 use crate::catalog::{GrantEntry, LinkName, RoleSource};
 use crate::eval::Value;
+use crate::level::Confidence;
 
 /// One policy on one role.
 #[derive(Clone, Debug)]
@@ -77,9 +80,42 @@ impl<'a> Model<'a> {
     }
 
     /// All the grants to a role that `user` has, or past the limit none: a part could mislead.
-    pub fn grants_to(&self, user: InstanceId, role: Identity) -> &[Grant] {
-        let grants = self.grants.get_or_init(|| self.all_grants()).get(&role);
-        grants.filter(|it| self.may_follow(user, kind::POLICY, it.len())).map_or(&[], Vec::as_slice)
+    pub fn grants_to(&self, user: InstanceId, role: Identity) -> Cow<'_, [Grant]> {
+        let all = self.grants.get_or_init(|| self.all_grants());
+        let mut grants = Cow::from(all.get(&role).map_or(&[][..], Vec::as_slice));
+        let mut others = self.grants_under_other_names(role, all);
+        // A guess must neither add to a finding on what is seen, nor seem to protect from it.
+        let is_likely = |grant: &Grant| grant.evidence.confidence() > Confidence::Possible;
+        if !grants.is_empty() || others.iter().any(is_likely) {
+            others.retain(is_likely);
+        }
+        if !others.is_empty() {
+            grants.to_mut().extend(others);
+        }
+        if self.may_follow(user, kind::POLICY, grants.len()) { grants } else { Cow::default() }
+    }
+
+    /// For a role that is made elsewhere, the grants that may name it in some other way.
+    fn grants_under_other_names(
+        &self,
+        role: Identity,
+        all: &FxHashMap<Identity, Vec<Grant>>,
+    ) -> Vec<Grant> {
+        let names = self.outside_roles.borrow();
+        let Identity::Foreign(own) = role else { return Vec::new() };
+        let Some(own_name) = names.get(&own) else { return Vec::new() };
+        let mut found = Vec::new();
+        for (&other, name) in names.iter().filter(|(other, _)| **other != own) {
+            for grant in all.get(&Identity::Foreign(other)).into_iter().flatten() {
+                if let Some(evidence) =
+                    name.same_role(own_name, grant.owner, grant.evidence.clone())
+                {
+                    found.push(Grant { evidence, ..grant.clone() });
+                }
+            }
+        }
+        found.sort_by_key(|grant| grant.owner);
+        found
     }
 
     fn all_grants(&self) -> FxHashMap<Identity, Vec<Grant>> {

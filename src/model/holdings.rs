@@ -85,7 +85,7 @@ impl<'a> Model<'a> {
         if self.of_kind(kind).is_empty() {
             return holdings;
         }
-        // The links that separate resources add to an owner, by the owner's id.
+        // The links that separate resources add to an owner, by the owner's id or name.
         let mut added = FxHashSet::default();
         for holder in self.instances(|entry| entry.holds.iter().any(|hold| hold.kind == kind)) {
             for hold in self.entry(holder).holds.iter().filter(|hold| hold.kind == kind) {
@@ -118,7 +118,8 @@ impl<'a> Model<'a> {
             holdings.retain(|it| {
                 let is_added =
                     |id| added.contains(&(self.value(it.holder, id).fingerprint(), it.target));
-                it.hold.on.is_some() || !(is_added("id") || is_added("arn"))
+                let names = self.entry(it.holder).names.iter().map(|name| name.as_str());
+                it.hold.on.is_some() || !names.chain(["id", "arn"]).any(is_added)
             });
         }
         holdings

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::role_names::OutsideName;
 use super::{Assumption, Evidence, Found, InstanceId, Model};
 use crate::address::Mode;
 use crate::catalog::{LinkEntry, LinkName};
@@ -241,7 +242,19 @@ impl<'a> Model<'a> {
                 .map(|link| Link { evidence: link.evidence.assuming(Assumption::IsPicked), ..link })
                 .collect()
         };
+        let doubted = |links: Vec<Link>| {
+            let doubt = |link: Link| Link {
+                evidence: link.evidence.possibly(Assumption::IsPassedOn),
+                ..link
+            };
+            links.into_iter().map(doubt).collect()
+        };
         match (value, value.term()) {
+            (_, Some(Term::Attribute { instance, is_identity: false, .. }))
+                if self.is_unlisted(*instance) =>
+            {
+                doubted(self.given_to(*instance, kind))
+            }
             (Value::Resource(instance), _) => self.own_or_found(*instance, None, kind),
             (_, Some(Term::Attribute { instance, name, .. })) => {
                 self.own_or_found(*instance, Some(name), kind)
@@ -264,12 +277,10 @@ impl<'a> Model<'a> {
                 arguments.iter().flat_map(through).collect()
             }
             (_, Some(Term::Call(_, arguments))) => {
-                let doubted = |link: Link| Link {
-                    evidence: link.evidence.possibly(Assumption::IsPassedOn),
-                    ..link
-                };
-                arguments.iter().flat_map(through).map(doubted).collect()
+                doubted(arguments.iter().flat_map(through).collect())
             }
+            // A field of what a function or a provider made.
+            (_, Some(Term::Index(whole, _))) => doubted(self.named_within(whole, kind)),
             // In a list of ids, an ARN or a qualified name. `"${role.name}-2"` is something else.
             (Value::Text(parts), _) => {
                 let separators = [',', ' ', ':', '/'];
@@ -291,6 +302,29 @@ impl<'a> Model<'a> {
             }
             _ => Vec::new(),
         }
+    }
+
+    fn is_unlisted(&self, instance: InstanceId) -> bool {
+        let type_name = &self.address(instance).resource.type_name;
+        self.catalog.get(type_name).is_none() && self.catalog.lookup(type_name).is_none()
+    }
+
+    /// What is in the arguments of a resource of which nothing is known. Any of its results may
+    /// repeat those, as a shuffled list does.
+    fn given_to(&self, instance: InstanceId, kind: &str) -> Vec<Link> {
+        let find = || self.named_within(&self.value(instance, ""), kind);
+        self.passed.get((instance, kind.into()), find).to_vec()
+    }
+
+    /// Everything of a kind that is referred to anywhere in a value.
+    fn named_within(&self, value: &Value, kind: &str) -> Vec<Link> {
+        let mut links = Vec::new();
+        value.walk(&mut |part| {
+            if let Some(Term::Attribute { .. }) = part.term() {
+                links.extend(self.referenced(part, kind));
+            }
+        });
+        links
     }
 
     fn own_or_found(&self, instance: InstanceId, attribute: Option<&str>, kind: &str) -> Vec<Link> {
@@ -344,6 +378,11 @@ impl<'a> Model<'a> {
             })
             .collect();
         if found.is_empty() {
+            // With real ids, a name that differs is another role.
+            if kind == super::kind::ROLE && !self.has_real_ids() {
+                let spelled = || OutsideName::new(from_arn.as_ref().unwrap_or(&spelled));
+                self.outside_roles.borrow_mut().entry(name).or_insert_with(spelled);
+            }
             vec![Link {
                 target: Identity::Foreign(name),
                 via: Via::Name,

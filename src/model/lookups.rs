@@ -1,11 +1,8 @@
 //! Which managed resources a data source would find.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
 use wildmatch::WildMatch;
 
+use super::text_index::{Candidates, Pattern, TextIndex};
 use super::{Assumption, Evidence, Identity, InstanceId, Link, Model, Truth, Via};
 use crate::catalog::{LinkEntry, Lookup};
 use crate::eval::Value;
@@ -23,14 +20,6 @@ pub(crate) enum Subject<'a> {
     Default,
     /// A filter that the catalog does not know, or whose name is unknown.
     Unknown,
-}
-
-/// The things of one kind by the text of one tag or attribute.
-#[derive(Default)]
-pub(super) struct TextIndex {
-    exact: FxHashMap<Arc<str>, Vec<InstanceId>>,
-    /// Those whose text is not known.
-    others: Vec<InstanceId>,
 }
 
 /// What a lookup asks for, where `value` gives the values of its arguments.
@@ -113,55 +102,50 @@ impl Model<'_> {
     /// Those that the most selective criterion leaves. Trying each lookup on every subnet would
     /// take quadratic time.
     fn candidates(&self, kind: &str, criteria: &[Criterion]) -> Vec<InstanceId> {
-        let narrow = |criterion: &Criterion| {
-            let (is_tag, name) = match &criterion.subject {
-                Subject::Tag(key) => (true, key.as_str()?),
+        let mut indexed = Vec::new();
+        for Criterion { subject, values } in criteria {
+            let (is_tag, name) = match subject {
+                Subject::Tag(Value::String(key)) => (true, &**key),
                 Subject::Attribute(path) => (false, *path),
-                _ => return None,
+                _ => continue,
             };
-            let wanted = self.exact_texts(&criterion.values)?;
-            let index = self.texts.get((kind.into(), is_tag, name.into()), || {
-                let mut index = TextIndex::default();
-                for candidate in self.of_kind(kind) {
-                    let value = if is_tag {
-                        self.value(candidate, "tags").entry(&Value::string(name))
-                    } else {
-                        self.value(candidate, name)
-                    };
-                    let is_link =
-                        !is_tag && self.entry(candidate).links.iter().any(|link| link.path == name);
-                    match self.exact_texts(&value).filter(|_| !is_link) {
-                        Some(texts) => texts
-                            .into_iter()
-                            .for_each(|text| index.exact.entry(text).or_default().push(candidate)),
-                        None => index.others.push(candidate),
-                    }
-                }
-                index
-            });
-            let count = |text| index.exact.get(text).map_or(0, Vec::len);
-            Some((index.others.len() + wanted.iter().map(count).sum::<usize>(), index, wanted))
-        };
-        let Some((_, index, wanted)) = criteria.iter().filter_map(narrow).min_by_key(|it| it.0)
-        else {
-            return self.of_kind(kind);
-        };
-        let all: BTreeSet<&InstanceId> = wanted
-            .iter()
-            .filter_map(|text| index.exact.get(text))
-            .flatten()
-            .chain(&index.others)
-            .collect();
-        all.into_iter().copied().collect()
+            let key = (kind.into(), is_tag, name.into());
+            indexed.push((
+                self.texts.get(key, || self.text_index(kind, subject)),
+                self.patterns(values),
+            ));
+        }
+        let narrowed = indexed.iter().map(|(index, wanted)| index.candidates(wanted));
+        match narrowed.min_by_key(Candidates::count) {
+            Some(fewest) => fewest.list(),
+            None => self.of_kind(kind),
+        }
     }
 
-    /// The texts that a value may be, if all are known and none has a wildcard.
-    fn exact_texts(&self, value: &Value) -> Option<Vec<Arc<str>>> {
-        value
-            .leaves()
-            .iter()
-            .map(|(_, leaf)| self.spell(leaf).to_text().filter(|text| !text.contains(['*', '?'])))
-            .collect()
+    fn text_index(&self, kind: &str, subject: &Subject) -> TextIndex {
+        let anything = || Value::string("*");
+        let mut texts = Vec::new();
+        for candidate in self.of_kind(kind) {
+            let links = &self.entry(candidate).links;
+            let value = match subject {
+                Subject::Tag(key) => self.value(candidate, "tags").entry(key),
+                // A link is compared by its target, and an argument that is not set is AWS's choice.
+                Subject::Attribute(path) if links.iter().all(|link| link.path != *path) => {
+                    let value = self.value(candidate, path);
+                    let is_unset = value.leaves().iter().any(|(_, it)| matches!(it, Value::Null));
+                    if is_unset { anything() } else { value }
+                }
+                _ => anything(),
+            };
+            texts.extend(self.patterns(&value).into_iter().map(|pattern| (pattern, candidate)));
+        }
+        TextIndex::new(texts)
+    }
+
+    /// Each text that a value may be.
+    fn patterns(&self, value: &Value) -> Vec<Pattern> {
+        let texts = value.leaves().into_iter().map(|(_, leaf)| self.spell(&leaf));
+        texts.filter(|text| !text.is_invalid()).map(|text| Pattern::of(&text)).collect()
     }
 
     fn meets(&self, data: InstanceId, candidate: InstanceId, criterion: &Criterion) -> Truth {
@@ -234,21 +218,9 @@ fn text_matches(wanted: &Value, actual: &Value) -> Truth {
     if WildMatch::new(&spell(wanted, &token)).matches(&spell(actual, &token)) {
         return Truth::Yes;
     }
-    let (wanted, actual) =
-        (spell(wanted, &|_| "*".into()), (spell(actual, &|_| "*".into()), actual.is_known()));
-    let ends = |text: &str| {
-        (
-            text.split(['*', '?']).next().unwrap_or_default().to_owned(),
-            text.rsplit(['*', '?']).next().unwrap_or_default().to_owned(),
-        )
-    };
-    let ((start_a, end_a), (start_b, end_b)) = (ends(&wanted), ends(&actual.0));
-    let is_possible = match actual {
-        (known, true) => WildMatch::new(&wanted).matches(&known),
-        _ => {
-            (start_a.starts_with(&start_b) || start_b.starts_with(&start_a))
-                && (end_a.ends_with(&end_b) || end_b.ends_with(&end_a))
-        }
+    let is_possible = match actual.to_text() {
+        Some(known) => WildMatch::new(&spell(wanted, &|_| "*".into())).matches(&known),
+        None => Pattern::of(wanted).may_equal(&Pattern::of(actual)),
     };
     if is_possible { Truth::Unknown } else { Truth::No }
 }

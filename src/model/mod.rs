@@ -12,6 +12,7 @@ mod flags;
 mod grants;
 mod holdings;
 mod identity;
+mod kept;
 mod lifecycle;
 mod lookups;
 mod mentions;
@@ -21,9 +22,11 @@ mod obstacles;
 mod outside;
 mod policy;
 mod renames;
+mod role_names;
 mod sites;
 mod statements;
 mod stored;
+mod text_index;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -38,6 +41,7 @@ pub(crate) use evidence::{Assumption, Evidence, Found, Unknown, surest};
 pub(crate) use grants::{Grant, Role};
 pub(crate) use holdings::{Held, Holding};
 pub(crate) use identity::{Identity, Link, Place, Via};
+pub(crate) use kept::Kept;
 pub(crate) use lookups::{Criterion, Subject, criteria};
 pub(crate) use obstacles::Obstacle;
 pub(crate) use outside::{Handle, Use};
@@ -130,7 +134,11 @@ pub(crate) struct Model<'a> {
     holdings: Cache<Name, Vec<Holding<'a>>>,
     matches: Cache<InstanceId, Vec<Link>>,
     /// By kind, whether it is a tag, and name.
-    texts: Cache<(Name, bool, Name), lookups::TextIndex>,
+    texts: Cache<(Name, bool, Name), text_index::TextIndex>,
+    /// What the arguments of a resource of an unlisted type refer to, by kind.
+    passed: Cache<(InstanceId, Name), Vec<Link>>,
+    /// The names of the roles that are made elsewhere, by their fingerprints.
+    outside_roles: RefCell<FxHashMap<u64, role_names::OutsideName>>,
     grants: std::cell::OnceCell<FxHashMap<Identity, Vec<Grant>>>,
     destroys_all: std::cell::OnceCell<bool>,
     renames: std::cell::OnceCell<BTreeMap<InstanceId, Rename>>,
@@ -174,6 +182,8 @@ impl<'a> Model<'a> {
             holdings: Cache::new(),
             matches: Cache::new(),
             texts: Cache::new(),
+            passed: Cache::new(),
+            outside_roles: RefCell::default(),
             grants: std::cell::OnceCell::new(),
             destroys_all: std::cell::OnceCell::new(),
             renames: std::cell::OnceCell::new(),
@@ -269,6 +279,10 @@ impl<'a> Model<'a> {
     pub fn can_outlive(&self, user: InstanceId, used: InstanceId) -> Truth {
         if !self.may_be_deleted(used) {
             return Truth::No;
+        }
+        // No order helps if the user's own delete is skipped.
+        if self.has_changes() && self.skipped_delete(user).is_some() {
+            return Truth::Yes;
         }
         match self.facts.goes_before(user, used) {
             Truth::Yes => Truth::No,

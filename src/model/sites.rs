@@ -1,6 +1,6 @@
 //! Where in the user's own code an instance is.
 
-use super::{Assumption, Evidence, InstanceId, Model};
+use super::{Evidence, InstanceId, Model};
 use crate::config::{ItemId, Kind, Module, Origin, Target};
 use crate::graph::Node;
 use crate::source::{Location, Name};
@@ -80,8 +80,7 @@ impl Model<'_> {
             if let Target::Output(call, _) = target
                 && tree.units[tree.units[unit].children[call]].origin == Origin::Outline
             {
-                let label = tree.item(unit, *call).label();
-                return evidence.assuming(Assumption::MatchesOutline(label));
+                return evidence.on_outline_of(tree.item(unit, *call));
             }
         }
         evidence

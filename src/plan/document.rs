@@ -111,6 +111,9 @@ struct RawInstance<'a> {
     dependencies: Vec<Text<'a>>,
     #[serde(default)]
     create_before_destroy: bool,
+    /// OpenTofu's record of `destroy = false`.
+    #[serde(default)]
+    skip_destroy: bool,
 }
 
 pub(super) fn read(text: &str, wants_state: bool) -> Result<Plan<'_>, String> {
@@ -279,6 +282,11 @@ fn state(document: Document) -> Result<Plan, String> {
                 &it.dependencies,
                 it.create_before_destroy.into(),
             );
+            if let Some(object) = plan.objects.last_mut()
+                && it.skip_destroy
+            {
+                object.action = Action::Forget;
+            }
         }
     }
     Ok(plan)
@@ -297,7 +305,9 @@ fn plan(document: Document) -> Result<Plan, String> {
         }
         // A data source is not added.
         let Some(object) = plan.objects.get_mut(index) else { continue };
-        object.action = action(&it.change.actions);
+        let known = action(&it.change.actions);
+        plan.has_unknown_action |= known.is_none();
+        object.action = known.unwrap_or(Action::Keep);
         object.reason = it.action_reason;
         object.is_moved = it.previous_address.is_some();
         // Deeper steps may be map keys, which are the user's data.
@@ -327,9 +337,9 @@ fn plan(document: Document) -> Result<Plan, String> {
     Ok(plan)
 }
 
-/// An action that is not known yet is taken to leave the object where it is.
-fn action(actions: &[Name]) -> Action {
-    match actions.iter().map(Name::as_str).collect::<Vec<_>>()[..] {
+/// `None` for what a later Terraform may add.
+fn action(actions: &[Name]) -> Option<Action> {
+    Some(match actions.iter().map(Name::as_str).collect::<Vec<_>>()[..] {
         ["create"] => Action::Create,
         ["update"] => Action::Update,
         ["delete"] => Action::Delete,
@@ -337,6 +347,7 @@ fn action(actions: &[Name]) -> Action {
         ["delete", "create"] => Action::DeleteThenCreate,
         ["create", "delete"] => Action::CreateThenDelete,
         ["forget", "create"] | ["create", "forget"] => Action::ForgetThenCreate,
-        _ => Action::Keep,
-    }
+        ["no-op" | "read"] => Action::Keep,
+        _ => return None,
+    })
 }

@@ -80,6 +80,8 @@ pub(crate) struct Plan<'a> {
     pub configuration: Option<Configuration<'a>>,
     pub is_errored: bool,
     pub is_targeted: bool,
+    /// Some object has an action that is not known yet, and is taken to stay as it is.
+    pub has_unknown_action: bool,
     /// This is a state, taken as the plan to destroy all of it.
     pub is_state: bool,
 }

@@ -50,7 +50,7 @@ fn ordered_grants(model: &Model, service: InstanceId) -> Vec<InstanceId> {
     let mut owners = Vec::new();
     for cleanup in &model.entry(service).cleanups {
         for role in model.roles(service, &cleanup.role) {
-            for grant in model.grants_to(service, role.link.target) {
+            for grant in model.grants_to(service, role.link.target).iter() {
                 if model.can_outlive(service, grant.owner) == Truth::No
                     && cleanup.actions.iter().any(|it| model.covers(grant, it) == Coverage::Yes)
                 {

@@ -72,7 +72,7 @@ fn bearer(model: &Model, name: TraitName) -> Option<InstanceId> {
 
 fn judge(model: &Model, network: &Network, work: Work) -> Option<Draft> {
     let Work { service, cleanup, role, evidence } = work;
-    let grants = model.grants_to(service, role.link.target);
+    let grants = &*model.grants_to(service, role.link.target);
     if let Some(policy) = &cleanup.only_with
         && !grants.iter().any(|grant| model.attaches(grant, policy))
     {

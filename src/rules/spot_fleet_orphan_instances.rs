@@ -1,5 +1,5 @@
 //! Deleting a fleet only cancels its request, unless it is told to terminate its instances. They
-//! then keep their subnets and groups from being deleted.
+//! then keep their subnets and groups from being deleted. For an instant fleet, AWS refuses that.
 
 use super::shapes::network::Network;
 use super::shapes::stored_flag;
@@ -34,6 +34,17 @@ fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
         {
             let draft = Draft::new(fleet, Problem::OrphanedInstances, evidence)
                 .parties(Part::Delayed, blocked.iter().map(|it| it.instance));
+            drafts.push(draft.ways(stored_flag::ways(rule, model, fleet, fault.entry)));
+        }
+    }
+    for fleet in model.instances(|entry| entry.has_trait(TraitName::RefusesToOrphan)) {
+        if model.may_be_deleted(fleet)
+            && let Some(fault) = model.find_trait(fleet, TraitName::RefusesToOrphan)
+        {
+            let problem = Problem::StoredFlag { text: fault.entry.text.clone() };
+            // On source, an upgrade must not fail a check that passed.
+            let ceiling = if model.has_changes() { Severity::Error } else { Severity::Note };
+            let draft = Draft::new(fleet, problem, fault.evidence).at_most(ceiling);
             drafts.push(draft.ways(stored_flag::ways(rule, model, fleet, fault.entry)));
         }
     }

@@ -31,6 +31,9 @@ fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = Vec::new();
     let holdings = model.holdings(kind::SUBNET);
     for (subnet, holdings) in in_use::by_target(holdings.iter()) {
+        if !model.may_be_deleted(subnet) {
+            continue;
+        }
         let mut tenants = Vec::new();
         for holding in holdings {
             if let Some(fate) = fate(model, holding) {
@@ -45,6 +48,9 @@ fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
 /// `None` if the holder is out of the way by the time that the subnet is deleted.
 fn fate(model: &Model, holding: &Holding) -> Option<Fate> {
     let Holding { holder, target, hold, through, via, .. } = *holding;
+    if model.skipped_delete(holder).is_some() {
+        return Some(Fate::Kept);
+    }
     let entry = model.entry(holder);
     match entry.holder() {
         // It is replaced with its subnet, and takes its interface along.

@@ -53,6 +53,9 @@ impl Wording<'_, '_> {
 fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
     Some(match assumption {
         Assumption::MatchesOutline(call) => format!("{call} matches its outline"),
+        Assumption::PinIsVersion { call, version } => {
+            format!("the commit of {call} is {version}, as its comment says")
+        }
         Assumption::IsSet(it) => format!("{} is set", unknown(it)),
         Assumption::Is(it, texts) => format!("{} is {}", unknown(it), texts.join(" or ")),
         Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() > 1 => {
@@ -75,6 +78,7 @@ fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
         Assumption::PolicyDoesNotAllow(grant) => {
             format!("the unreadable policy of {} does not allow it", model.name(*grant))
         }
+        Assumption::GrantsToItsRole(grant) => format!("{} names the same role", model.name(*grant)),
         Assumption::NothingUnreadOrders => "nothing unread orders the two".into(),
         Assumption::DeletesFirst(it) => {
             format!("{} has no `create_before_destroy`, which a plan hides", model.name(*it))

@@ -6,6 +6,7 @@ mod assumptions;
 mod edits;
 mod flag_ways;
 mod holder_ways;
+mod kept;
 mod order_ways;
 mod problems;
 mod renames;

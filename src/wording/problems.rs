@@ -54,8 +54,9 @@ impl Wording<'_, '_> {
             ),
             Problem::GatewayHeld => format!(
                 "{others} {} detached while {name} keeps a public address, so the detach retries \
-                 for 20 minutes, then fails",
-                others.agree("is", "are")
+                 for {}, then fails",
+                others.agree("is", "are"),
+                self.patience(self.draft.deletes, "20 minutes")
             ),
             Problem::ControllerGoesFirst => format!(
                 "{name} makes a load balancer, and does not depend on {others}; without its \
@@ -126,7 +127,7 @@ impl Wording<'_, '_> {
         let (name, holders) =
             (self.name(target), self.with_outsiders(self.parties(Part::is_blocker)));
         let hold = holders.agree("holds", "hold");
-        let refusal = self.model.kind_of(target).refusal.as_deref().unwrap_or("fails");
+        let refusal = self.delete_ending(target);
         if obstacle > Obstacle::Unordered
             && let Some(edit) = self.edit_deletes(target)
         {
@@ -203,7 +204,12 @@ impl Wording<'_, '_> {
             Problem::EmrGroupsStay => "no group of this configuration is given",
             Problem::GroupNameClash => "two groups of a VPC cannot share a name",
             Problem::OrphanedInstances => "deleting it only cancels the request",
-            Problem::EdgeReplicas => "its delete gives up after 10 minutes",
+            Problem::EdgeReplicas => {
+                return format!(
+                    "its delete gives up after {}",
+                    self.patience(subject, "10 minutes")
+                );
+            }
             Problem::InterfacesLinger { .. } => "leaves its interfaces behind",
             Problem::Teardown(problem) => return self.teardown_label(problem),
             Problem::StoredFlag { .. } => "cannot be deleted as it is",
@@ -264,7 +270,7 @@ impl Wording<'_, '_> {
         }
     }
 
-    fn blocker_fate(&self, holder: InstanceId, obstacle: Obstacle) -> &'static str {
+    fn blocker_fate(&self, holder: InstanceId, obstacle: Obstacle) -> String {
         match (obstacle, self.model.action(holder)) {
             (Obstacle::UnlessApplied | Obstacle::UpdatedLater, _) => {
                 "is updated in place, after the delete"
@@ -272,11 +278,12 @@ impl Wording<'_, '_> {
             (Obstacle::Unordered, _) => "the delete does not wait for it",
             (Obstacle::DeletedLater, _) => "is deleted only afterwards",
             (Obstacle::Stays, Some(Action::Forget | Action::ForgetThenCreate)) => {
-                "is forgotten, not deleted"
+                return self.why_kept(holder);
             }
             (Obstacle::Stays, Some(Action::Update)) => "its update does not let go",
             (Obstacle::Stays, _) => "this apply does not change it",
         }
+        .to_owned()
     }
 
     fn tenant_fate(&self, holder: InstanceId, fate: Fate) -> String {
@@ -296,6 +303,7 @@ impl Wording<'_, '_> {
             Fate::Carried(carrier) => {
                 format!("holds it through {}, and stays when that changes", self.name(carrier))
             }
+            Fate::Kept => format!("{}, so even a full destroy hangs", self.why_kept(holder)),
             Fate::RunsJob => "has interfaces there while a job runs, and the delete waits".into(),
             Fate::ReleasesLate => {
                 let release = self.model.entry(holder).release.as_deref().unwrap_or_default();
@@ -318,7 +326,7 @@ impl Wording<'_, '_> {
         match &self.draft.problem {
             Problem::BlockedDelete(obstacle) => remarks = self.remarks_on_delete(*obstacle),
             Problem::Teardown(problem) => remarks = self.teardown_remarks(problem),
-            Problem::SubnetHeld if self.draft.outsiders.is_empty() => {
+            Problem::SubnetHeld if self.draft.outsiders.is_empty() && !self.has_kept_tenant() => {
                 remarks.push("A full destroy is safe.".into())
             }
             Problem::UnorderedGrant { lingers: Some(duration), .. } => remarks.push(format!(

@@ -37,6 +37,7 @@ impl Wording<'_, '_> {
                 "delete-too",
                 format!("Delete {} in this apply too, or before it.", self.name(*user)),
             ),
+            Way::ReallyDelete(holder) => self.really_delete(*holder),
             Way::Restore(needed) => Advice::new(
                 "keep",
                 format!("Keep {}: undo the change that deletes it.", self.names(needed.clone())),

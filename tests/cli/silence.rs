@@ -122,6 +122,13 @@ fn a_comment_after_a_commit_selects_the_outline() {
         let text = format!("module \"vpc\" {{\n  source = \"{source}{reference}\" {comment}\n}}\n");
         assert_eq!(gaps(&Sandbox::new(&[("main.tf", &text)]), "check"), wanted, "{comment}");
     }
+    let text = format!(
+        "module \"vpc\" {{\n source = \"{source}0123abc\" # v5.8.1\n private_subnets = [\"a\"]\n}}\n\
+         resource \"aws_lb\" \"l\" {{ subnets = module.vpc.private_subnets }}\n"
+    );
+    Sandbox::new(&[("main.tf", &text)])
+        .run("check --format concise")
+        .says(0, "the commit of module.vpc is v5.8.1, as its comment says");
 }
 
 #[test]
@@ -269,4 +276,54 @@ fn a_baseline_matches_from_a_subdirectory_or_says_why_not() {
     assert!(code == Some(1) && said.contains("written in another directory"), "{said}");
     sandbox.write(".tfsnag.toml", "");
     assert_eq!(from_below(), (Some(0), String::new()));
+}
+
+/// The confidence of each finding of a rule.
+fn confidences(text: &str, rule: &str) -> Vec<String> {
+    let arguments = format!("check --min-confidence possible --select {rule}");
+    column(&Sandbox::new(&[("main.tf", text)]).json(&arguments)["findings"], "/confidence")
+}
+
+#[test]
+fn a_role_from_outside_is_matched_by_where_its_name_and_arn_come_from() {
+    for (name, arn, wanted) in [
+        (r#"split("/", var.a)[1]"#, "var.a", &["likely"][..]),
+        (r#"element(split("/", var.a), length(split("/", var.a)) - 1)"#, "var.a", &["likely"]),
+        (r#"regex("[^/]+$", var.a)"#, "trimspace(var.a)", &["likely"]),
+        ("basename(var.a[0])", "var.a[0]", &["likely"]),
+        ("var.a.name", "var.a.arn", &["likely"]),
+        ("var.a.node_role_name", "var.a.node_role_arn", &["likely"]),
+        ("var.a.node_role_name", "var.a.cluster_role_arn", &["possible"]),
+        ("basename(var.a[0])", "var.a[1]", &["possible"]),
+        ("var.a", "var.b", &["possible"]),
+        (r#""${var.a}-node""#, r#""arn:aws:iam::1:role/${var.a}-cluster""#, &[]),
+    ] {
+        let text = HAZARD.replace("aws_iam_role.r.name", name).replace("aws_iam_role.r.arn", arn);
+        let text = text + "variable \"a\" {}\nvariable \"b\" {}\n";
+        assert_eq!(confidences(&text, "missing-policy-dependency"), wanted, "{name}");
+        let ordered = text
+            .replace("role_arn =", "depends_on = [aws_iam_role_policy_attachment.g]\nrole_arn =");
+        assert_eq!(confidences(&ordered, "missing-policy-dependency"), NOTHING, "{name}");
+    }
+}
+
+#[test]
+fn an_id_is_followed_through_other_resources_and_unknown_functions() {
+    let given = r#"
+resource "aws_subnet" "s" {}
+resource "random_shuffle" "r" { input = [aws_subnet.s.id] }
+resource "random_pet" "unrelated" {}
+resource "acme_thing" "t" {
+  network { subnets = [aws_subnet.s.id] }
+}
+"#;
+    for (subnets, wanted) in [
+        ("acme_thing.t.network[0].subnets", &["certain"][..]),
+        ("[random_shuffle.r.result[0]]", &["possible"]),
+        ("provider::acme::pick({ a = aws_subnet.s.id }).ids", &["possible"]),
+        ("[random_pet.unrelated.id]", &[]),
+    ] {
+        let text = format!("{given}resource \"aws_lb\" \"l\" {{ subnets = {subnets} }}\n");
+        assert_eq!(confidences(&text, "subnet-in-use"), wanted, "{subnets}");
+    }
 }

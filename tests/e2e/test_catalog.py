@@ -14,6 +14,8 @@ RULES = Path(__file__).resolve().parents[2] / "rules"
 
 # What the catalog names and the schema lacks, as TYPE or TYPE.PATH, with the reason.
 NOT_IN_SCHEMA = {
+    "aws_batch_job_queue.compute_environments": "removed in provider 6.0.0",
+    "aws_ecs_cluster.capacity_providers": "removed in provider 5.0.0",
     "aws_flow_log.log_group_name": "removed in provider 6.0.0",
     "data.aws_subnet_ids": "removed in provider 5.0.0",
 }

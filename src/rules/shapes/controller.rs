@@ -58,7 +58,7 @@ impl Controller {
         needed.extend(any_of(model, object, &evidence, &self.nodes));
         for role in &self.roles {
             if let Some(evidence) = evidence.and(&role.evidence) {
-                let grants = model.grants_to(object, role.target);
+                let grants = &*model.grants_to(object, role.target);
                 let coverage = |grant: &_| model.covers(grant, self.action);
                 needed.extend(model.exposed(object, &evidence, grants, coverage));
             }

@@ -52,7 +52,10 @@ pub(in crate::rules) fn replaced_in_use(model: &Model, kind: &str) -> Vec<Draft>
     let mut drafts = Vec::new();
     let holdings = model.holdings(kind);
     for (target, all) in by_target(holdings.iter()) {
-        if model.creates_first(target) || model.has_trait(target, TraitName::EvictsHolders) {
+        if !model.may_be_deleted(target)
+            || model.creates_first(target)
+            || model.has_trait(target, TraitName::EvictsHolders)
+        {
             continue;
         }
         let late: Vec<&Holding> =
@@ -132,6 +135,10 @@ fn needs_to_run(model: &Model, holding: &Holding) -> bool {
 
 fn is_harmless(model: &Model, holding: &Holding, obstacle: Obstacle, targets: &ByTarget) -> bool {
     let Holding { holder, target, .. } = *holding;
+    // The retries outlast a holder of a VPC that goes by itself.
+    if model.is_of_kind(target, kind::VPC) {
+        return obstacle == Obstacle::Unordered;
+    }
     if model.entry(holder).holder() != Holder::Rule {
         let is_idle = needs_to_run(model, holding) && model.has_trait(holder, TraitName::Idle);
         // A cluster's instances are judged one by one instead.

@@ -2,9 +2,9 @@
 //! that is updated: the delete of what it depends on is exactly what that update waits for.
 
 use super::in_use::Blocker;
-use crate::catalog::Holder;
+use crate::catalog::{Holder, OnChange};
 use crate::finding::{Held, Way};
-use crate::model::{Action, Holding, InstanceId, Model, Obstacle, Via};
+use crate::model::{Action, Holding, InstanceId, Model, Obstacle, Via, kind};
 
 /// `all` is everything that holds the target, and `blockers` are sorted with the worst first.
 pub(super) fn for_blocked_delete(
@@ -26,6 +26,18 @@ pub(super) fn for_blocked_delete(
             return ways;
         }
         _ => {}
+    }
+    if blockers.iter().all(|it| is_left_behind(model, it)) {
+        let mut ways = vec![Way::Restore(vec![target])];
+        for holder in holdings.iter().map(|it| it.holder) {
+            let is_forgotten = is_forgotten(model, holder);
+            ways.push(if is_forgotten {
+                Way::ReallyDelete(holder)
+            } else {
+                Way::DeleteToo(holder)
+            });
+        }
+        return ways;
     }
     let held = Held::new(model, target, holdings.iter().copied());
     let are_updated = blockers.iter().all(|it| it.obstacle == Obstacle::UpdatedLater);
@@ -65,6 +77,21 @@ pub(super) fn before_a_replacement(
         Way::TwoApplies(held)
     };
     vec![first, Way::Keep(target)]
+}
+
+/// Whether the holder stays in AWS, and no update could have it let go first.
+fn is_left_behind(model: &Model, blocker: &Blocker) -> bool {
+    let Holding { holder, hold, target, .. } = *blocker.holding;
+    if is_forgotten(model, holder) && model.skipped_delete(holder).is_some() {
+        return true;
+    }
+    // Moving a subnet to another VPC would replace all that is in it.
+    let is_fixed = is_forgotten(model, holder) || model.is_of_kind(target, kind::VPC);
+    blocker.obstacle == Obstacle::Stays && hold.change == OnChange::Replace && is_fixed
+}
+
+fn is_forgotten(model: &Model, instance: InstanceId) -> bool {
+    matches!(model.action(instance), Some(Action::Forget | Action::ForgetThenCreate))
 }
 
 fn can_coexist(model: &Model, target: InstanceId) -> bool {

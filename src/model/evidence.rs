@@ -191,7 +191,8 @@ impl Model<'_> {
             Some(Term::Input { name, .. }) => names.push(name.to_string()),
             // Any other label is a description, such as "a value past a limit".
             Some(Term::Unread(label, _)) if !label.contains(' ') => names.push(label.to_string()),
-            Some(Term::Attribute { instance, name, .. }) => {
+            // The id of a resource is nothing that a user gives or could look at.
+            Some(Term::Attribute { instance, name, is_identity: false }) => {
                 names.push(format!("{}.{name}", self.name(*instance)));
             }
             _ => {}

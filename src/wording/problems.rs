@@ -99,8 +99,8 @@ impl Wording<'_, '_> {
                  lets go of it"
             ),
             Problem::InterfacesLinger { duration, is_too_long } => format!(
-                "AWS keeps the interfaces of {name} after its delete, {duration}, and the delete \
-                 of {others} {}",
+                "AWS keeps the interfaces of {name} after its delete, {duration}, and deleting \
+                 {others} {}",
                 if *is_too_long { "gives up first" } else { "has to wait" }
             ),
             Problem::StoredFlag { text } if text.is_empty() => {

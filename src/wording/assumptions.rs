@@ -23,9 +23,6 @@ impl Wording<'_, '_> {
             .collect();
         // A condition that is more than a switch is put down to the inputs that it reads.
         let (mut inputs, mut spelt_out) = (BTreeSet::new(), BTreeSet::new());
-        for assumption in evidence.assumptions() {
-            spelt_out.extend(inputs_of(assumption).iter().cloned());
-        }
         for (condition, holds) in evidence.conditions() {
             match switch(condition, holds) {
                 Some(text) => {
@@ -53,7 +50,6 @@ impl Wording<'_, '_> {
     }
 }
 
-<<<<<<< ours
 fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
     Some(match assumption {
         Assumption::MatchesOutline(call) => format!("{call} matches its outline"),
@@ -93,50 +89,6 @@ fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
             match text.strip_prefix("it ") {
                 Some(rest) => format!("{} {rest}", model.name(*it)),
                 None => text.clone(),
-=======
-    fn assumption(&self, assumption: &Assumption) -> Option<String> {
-        Some(match assumption {
-            Assumption::MatchesOutline(call) => format!("{call} matches its outline"),
-            Assumption::IsSet(Unknown::Argument { path, inputs }) if !inputs.is_empty() => {
-                format!("`{path}` is set by {}", few(inputs.iter().cloned()))
-            }
-            Assumption::IsSet(it) => format!("{} is set", unknown(it)),
-            Assumption::Is(it, texts) => format!("{} is {}", unknown(it), texts.join(" or ")),
-            Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() > 1 => {
-                format!("{} keep their defaults", few(inputs.iter().cloned()))
-            }
-            Assumption::KeepsDefault(Unknown::Argument { inputs, .. }) if inputs.len() == 1 => {
-                format!("{} keeps its default", inputs[0])
-            }
-            Assumption::KeepsDefault(it) => format!("{} keeps its default", unknown(it)),
-            Assumption::Matches(it) => format!("{} has a value that causes this", unknown(it)),
-            Assumption::DoesNotProtect(it) => format!("{} does not prevent this", unknown(it)),
-            Assumption::ComesOutTheSame(path) => format!("`{path}` comes out the same"),
-            // These have no input to name. They still lower the confidence.
-            Assumption::IsPicked | Assumption::IsPassedOn => return None,
-            Assumption::ProvidersShareAccount => "both providers use one account and region".into(),
-            Assumption::Finds(data) => format!("{} finds it", self.name(*data)),
-            Assumption::PolicyAllows(grant) => {
-                format!("the unreadable policy of {} allows it", self.name(*grant))
-            }
-            Assumption::PolicyDoesNotAllow(grant) => {
-                format!("the unreadable policy of {} does not allow it", self.name(*grant))
-            }
-            Assumption::NothingUnreadOrders => "nothing unread orders the two".into(),
-            Assumption::DeletesFirst(it) => {
-                format!("{} has no `create_before_destroy`, which a plan hides", self.name(*it))
-            }
-            Assumption::IsRunningJob(it) => format!("{} is running a job", self.name(*it)),
-            Assumption::IsPlacedThere(it) => {
-                let text = self.model.entry(*it).assumes.as_ref()?;
-                match text.strip_prefix("it ") {
-                    Some(rest) => format!("{} {rest}", self.name(*it)),
-                    None => text.clone(),
-                }
-            }
-            Assumption::StillUsesRole(other) => {
-                format!("it still uses this role, although {} gives it another", self.name(*other))
->>>>>>> theirs
             }
         }
         Assumption::StillUsesRole(other) => {
@@ -173,22 +125,6 @@ pub(crate) fn stated(model: &Model, evidence: &Evidence) -> Evidence {
         stated = stated.assuming(Assumption::Stated(text));
     }
     stated
-}
-
-/// The inputs that an assumption names.
-fn inputs_of(assumption: &Assumption) -> &[String] {
-    let (Assumption::IsSet(unknown)
-    | Assumption::Is(unknown, _)
-    | Assumption::KeepsDefault(unknown)
-    | Assumption::Matches(unknown)
-    | Assumption::DoesNotProtect(unknown)) = assumption
-    else {
-        return &[];
-    };
-    match unknown {
-        Unknown::Input(name) => std::slice::from_ref(name),
-        Unknown::Argument { inputs, .. } => inputs,
-    }
 }
 
 fn unknown(unknown: &Unknown) -> String {

@@ -23,6 +23,9 @@ impl Wording<'_, '_> {
             .collect();
         // A condition that is more than a switch is put down to the inputs that it reads.
         let (mut inputs, mut spelt_out) = (BTreeSet::new(), BTreeSet::new());
+        for assumption in evidence.assumptions() {
+            spelt_out.extend(inputs_of(assumption).iter().cloned());
+        }
         for (condition, holds) in evidence.conditions() {
             match switch(condition, holds) {
                 Some(text) => {
@@ -55,6 +58,9 @@ fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
         Assumption::MatchesOutline(call) => format!("{call} matches its outline"),
         Assumption::PinIsVersion { call, version } => {
             format!("the commit of {call} is {version}, as its comment says")
+        }
+        Assumption::IsSet(Unknown::Argument { path, inputs }) if !inputs.is_empty() => {
+            format!("`{path}` is set by {}", few(inputs.iter().cloned()))
         }
         Assumption::IsSet(it) => format!("{} is set", unknown(it)),
         Assumption::Is(it, texts) => format!("{} is {}", unknown(it), texts.join(" or ")),
@@ -125,6 +131,22 @@ pub(crate) fn stated(model: &Model, evidence: &Evidence) -> Evidence {
         stated = stated.assuming(Assumption::Stated(text));
     }
     stated
+}
+
+/// The inputs that an assumption names.
+fn inputs_of(assumption: &Assumption) -> &[String] {
+    let (Assumption::IsSet(unknown)
+    | Assumption::Is(unknown, _)
+    | Assumption::KeepsDefault(unknown)
+    | Assumption::Matches(unknown)
+    | Assumption::DoesNotProtect(unknown)) = assumption
+    else {
+        return &[];
+    };
+    match unknown {
+        Unknown::Input(name) => std::slice::from_ref(name),
+        Unknown::Argument { inputs, .. } => inputs,
+    }
 }
 
 fn unknown(unknown: &Unknown) -> String {

@@ -53,7 +53,8 @@ fn write_state(dir: &Path, keys: usize) -> Result {
                 "subnet_id": format!("aws_subnet-{key}"),
                 "vpc_id": format!("aws_vpc-{key}"),
             });
-            json!({ "index_key": format!("k{key}"), "attributes": attributes, "dependencies": earlier })
+            let key = format!("k{key}");
+            json!({ "index_key": key, "attributes": attributes, "dependencies": earlier })
         };
         let instances: Vec<_> = (0..keys).map(instance).collect();
         json!({ "mode": "managed", "type": type_name, "name": "x", "instances": instances })
@@ -136,14 +137,14 @@ pub fn code_actions() -> Result {
     let path = Path::new("main.tf").canonicalize()?;
     let uri = url::Url::from_file_path(&path).map_err(|()| "not a file")?;
     let text = fs::read_to_string(&path)?;
-    let (start, end) = (0, text.lines().count());
+    let [start, end] = [0, text.lines().count()].map(|it| json!({ "line": it, "character": 0 }));
     let literals = json!({ "codeActionKind": { "valueSet": ["quickfix"] } });
     let client =
         json!({ "textDocument": { "codeAction": { "codeActionLiteralSupport": literals } } });
     let document = json!({ "uri": uri, "languageId": "terraform", "version": 0, "text": text });
     let selection = json!({
         "textDocument": { "uri": uri },
-        "range": { "start": { "line": start, "character": 0 }, "end": { "line": end, "character": 0 } },
+        "range": { "start": start, "end": end },
         "context": { "diagnostics": [] },
     });
     let messages: [Message; 3] = [

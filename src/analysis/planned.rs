@@ -179,7 +179,8 @@ fn incompleteness(PlanInput { plan, name, .. }: &PlanInput) -> Option<Gap> {
         return Some(Gap::new(
             GapKind::ErroredPlan,
             format!(
-                "{name} is a plan that failed, and holds only some of the changes; mend what `terraform plan` reports"
+                "{name} is a plan that failed, and holds only some of the changes; mend what \
+                 `terraform plan` reports"
             ),
         ));
     }

@@ -78,6 +78,10 @@ pub(crate) struct Evaluator<'a> {
     pub(super) configs: Configs,
 }
 
+fn is_too_large(value: &Value) -> bool {
+    matches!(value.term(), Some(Term::Unread(label, _)) if &**label == TOO_LARGE)
+}
+
 impl<'a> Evaluator<'a> {
     pub fn new(tree: &'a Tree, environment: Environment<'a>) -> Self {
         Self {
@@ -177,12 +181,10 @@ impl<'a> Evaluator<'a> {
         let value = match compute(self) {
             // An error here would stop Terraform, so a `try` further out must not catch it.
             Value::Invalid => self.unread("an expression that could not be evaluated"),
-            value if matches!(value.term(), Some(Term::Unread(label, _)) if &**label == TOO_LARGE) => {
-                self.past_limit(&format!(
-                    "it has more than {} elements, or is nested too deeply",
-                    limits::VALUE_WEIGHT
-                ))
-            }
+            value if is_too_large(&value) => self.past_limit(&format!(
+                "it has more than {} elements, or is nested too deeply",
+                limits::VALUE_WEIGHT
+            )),
             value => value,
         };
         self.current = outer;

@@ -251,7 +251,8 @@ impl<'a> Model<'a> {
 
     /// Whether a grant attaches the AWS managed policy of this name.
     pub fn attaches(&self, grant: &Grant, policy: &str) -> bool {
-        matches!(&grant.policy, Policy::Arn(arn) if self.managed_policy(arn).is_some_and(|(name, _)| name == policy))
+        let Policy::Arn(arn) = &grant.policy else { return false };
+        self.managed_policy(arn).is_some_and(|(name, _)| name == policy)
     }
 
     /// The roles that a resource's settings mention anywhere, as a chart's values do.

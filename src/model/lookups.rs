@@ -129,7 +129,7 @@ impl Model<'_> {
             let links = &self.entry(candidate).links;
             let value = match subject {
                 Subject::Tag(key) => self.value(candidate, "tags").entry(key),
-                // A link is compared by its target, and an argument that is not set is AWS's choice.
+                // A link is compared by its target, and AWS fills in what is not set.
                 Subject::Attribute(path) if links.iter().all(|link| link.path != *path) => {
                     let value = self.value(candidate, path);
                     let is_unset = value.leaves().iter().any(|(_, it)| matches!(it, Value::Null));

@@ -151,7 +151,8 @@ fn parse(text: &str, wants_state: bool) -> Result<Plan<'_>, String> {
         Some("0" | "1") if document.diagnostics.is_none() => {}
         Some(major) if major.parse::<u16>().is_ok_and(|major| major > 1) => {
             return Err(format!(
-                "it has format version {major}, and this tfsnag reads version 1; a newer tfsnag may read it"
+                "it has format version {major}, and this tfsnag reads version 1; a newer \
+                 tfsnag may read it"
             ));
         }
         _ => return Err("it is JSON, but not a Terraform plan or state".into()),
@@ -164,7 +165,8 @@ fn parse(text: &str, wants_state: bool) -> Result<Plan<'_>, String> {
     }
 }
 
-const EVENT_STREAM: &str = "it is the event stream of `plan -json`, which has no values or dependencies; save the plan with -out=PLANFILE";
+const EVENT_STREAM: &str = "it is the event stream of `plan -json`, which has no values or \
+                            dependencies; save the plan with -out=PLANFILE";
 
 fn is_event(line: &str) -> bool {
     line.starts_with('{') && line.contains("\"@level\"")
@@ -181,13 +183,16 @@ fn diagnose(text: &str, error: &serde_json::Error) -> String {
             .next()
             .is_some_and(|first| first.is_ok())
     };
+    let has_other_lines = || if starts_with_json { is_followed() } else { holds_json() };
     match error.classify() {
-        _ if text.trim().is_empty() => "it is empty, so the command that should have written it probably failed".into(),
+        _ if text.trim().is_empty() => {
+            "it is empty, so the command that should have written it probably failed".into()
+        }
         _ if text.starts_with("PK\u{3}\u{4}") => "it is a binary plan file".into(),
         _ if text.lines().take(5).any(is_event) => EVENT_STREAM.into(),
-        Category::Syntax if (!starts_with_json && holds_json()) || (starts_with_json && is_followed()) => {
-            "it has other lines around the JSON, as a log or a wrapper adds; for hashicorp/setup-terraform set \
-             `terraform_wrapper: false`"
+        Category::Syntax if has_other_lines() => {
+            "it has other lines around the JSON, as a log or a wrapper adds; for \
+             hashicorp/setup-terraform set `terraform_wrapper: false`"
                 .into()
         }
         _ if !starts_with_json && serde_json::from_str::<IgnoredAny>(text).is_ok() => {

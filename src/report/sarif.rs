@@ -12,6 +12,9 @@ use crate::source::Location;
 use crate::wording;
 use crate::words::printable_lines;
 
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
 const IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -22,7 +25,7 @@ pub(super) fn render(view: &View) -> String {
     let notifications: Vec<Value> =
         view.report.gaps.iter().map(|gap| notification(view, gap)).collect();
     to_json(&json!({
-        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": {
@@ -42,7 +45,8 @@ pub(super) fn render(view: &View) -> String {
 
 /// In a message, braces mark placeholders (3.11.5) and `[a](b)` is a link (3.11.6).
 fn message(text: &str) -> Value {
-    json!({ "text": printable_lines(text).replace('{', "{{").replace('}', "}}").replace("](", "] (") })
+    let text = printable_lines(text).replace('{', "{{").replace('}', "}}").replace("](", "] (");
+    json!({ "text": text })
 }
 
 fn rule(rule: &Rule) -> Value {
@@ -61,11 +65,17 @@ fn artifact(path: &str) -> Value {
 
 fn region(location: &Location) -> Value {
     let [(line, column), (end_line, end_column)] = location.bounds();
-    json!({ "startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column })
+    json!({
+        "startLine": line,
+        "startColumn": column,
+        "endLine": end_line,
+        "endColumn": end_column,
+    })
 }
 
 fn physical(view: &View, location: &Location) -> Value {
-    json!({ "artifactLocation": artifact(&view.repository_path(&location.file.path)), "region": region(location) })
+    let path = view.repository_path(&location.file.path);
+    json!({ "artifactLocation": artifact(&path), "region": region(location) })
 }
 
 fn logical(address: &str) -> Value {
@@ -124,7 +134,10 @@ fn result(view: &View, rules: &[&Rule], finding: &Finding) -> Value {
 fn fix(view: &View, fix: &Fix) -> Value {
     let mut splices: Vec<_> = fix.splices.iter().collect();
     splices.sort_by_key(|it| std::cmp::Reverse(it.location.key()));
-    let replacement = |it: &&Splice| json!({ "deletedRegion": region(&it.location), "insertedContent": { "text": it.text } });
+    let replacement = |it: &&Splice| {
+        let content = json!({ "text": it.text });
+        json!({ "deletedRegion": region(&it.location), "insertedContent": content })
+    };
     let changes =
         splices.chunk_by(|a, b| a.location.file.path == b.location.file.path).map(|in_file| {
             json!({
@@ -132,5 +145,6 @@ fn fix(view: &View, fix: &Fix) -> Value {
                 "replacements": in_file.iter().map(replacement).collect::<Vec<_>>(),
             })
         });
-    json!({ "description": message(&fix.description()), "artifactChanges": changes.collect::<Vec<_>>() })
+    let changes: Vec<Value> = changes.collect();
+    json!({ "description": message(&fix.description()), "artifactChanges": changes })
 }

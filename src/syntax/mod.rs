@@ -47,7 +47,8 @@ pub(crate) fn parse(text: &str, dialect: Dialect) -> Parsed {
     }
     // After a comment, such a file would be all comment, and so seem clean.
     if let Some(offset) = text.trim_end().find('\r').filter(|_| !text.trim_end().contains('\n')) {
-        let message = "lines end in a bare carriage return, which Terraform does not take for a line end; use LF or CRLF";
+        let message = "lines end in a bare carriage return, which Terraform does not take \
+                       for a line end; use LF or CRLF";
         return Parsed {
             error: Some(SyntaxError::new(message, text, offset)),
             ..Parsed::default()

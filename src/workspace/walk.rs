@@ -34,7 +34,8 @@ enum Found {
     Gap(Gap),
 }
 
-/// The configuration files under a directory, Terragrunt's too, sorted, and a gap for what was not listed.
+/// The configuration files under a directory, Terragrunt's too, sorted, and a gap for what was
+/// not listed.
 pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf>, Vec<Gap>) {
     let walk = Walk { project, top };
     let (mut found, mut files) = rayon::join(|| walk.list(top), || walk.tracked_but_ignored());

@@ -58,7 +58,8 @@ fn what_a_delete_keeps_still_holds() {
 
 #[test]
 fn a_delete_that_is_skipped_cannot_fail() {
-    let mut table = stored("aws_dynamodb_table", json!({ "deletion_protection_enabled": true }), &[]);
+    let mut table =
+        stored("aws_dynamodb_table", json!({ "deletion_protection_enabled": true }), &[]);
     assert_eq!(destroy(&[table.clone()]), ["error deletion-protected aws_dynamodb_table.x"]);
     table["instances"][0]["skip_destroy"] = json!(true);
     assert_eq!(destroy(&[table]), NOTHING);
@@ -76,9 +77,7 @@ fn source_says_that_a_kept_holder_blocks_even_a_full_destroy() {
 
 #[test]
 fn a_forgotten_subnet_holds_its_vpc() {
-    let change = |address: &str, action: &str, before: Value| {
-        json!({ "address": address, "change": { "actions": [action], "before": before } })
-    };
+    let change = |address: &str, action: &str, before: Value| json!({ "address": address, "change": { "actions": [action], "before": before } });
     let with_subnet = |action| {
         let changes = [
             change("aws_vpc.v", "delete", json!({ "id": "vpc-1" })),
@@ -113,7 +112,11 @@ fn a_stored_timeout_is_the_time_that_a_delete_hangs() {
 #[test]
 fn an_instant_fleet_cannot_be_deleted_without_its_instances() {
     let fleet = |terminates: bool| {
-        stored("aws_ec2_fleet", json!({ "type": "instant", "terminate_instances": terminates }), &[])
+        stored(
+            "aws_ec2_fleet",
+            json!({ "type": "instant", "terminate_instances": terminates }),
+            &[],
+        )
     };
     assert_eq!(destroy(&[fleet(false)]), ["error spot-fleet-orphan-instances aws_ec2_fleet.x"]);
     assert_eq!(destroy(&[fleet(true)]), NOTHING);

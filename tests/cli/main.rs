@@ -7,6 +7,7 @@ mod edits;
 mod fixes;
 mod formats;
 mod graph;
+mod left_behind;
 mod limits;
 #[cfg(feature = "live")]
 mod live;

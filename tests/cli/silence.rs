@@ -123,7 +123,8 @@ fn a_comment_after_a_commit_selects_the_outline() {
         assert_eq!(gaps(&Sandbox::new(&[("main.tf", &text)]), "check"), wanted, "{comment}");
     }
     let text = format!(
-        "module \"vpc\" {{\n source = \"{source}0123abc\" # v5.8.1\n private_subnets = [\"a\"]\n}}\n\
+        "module \"vpc\" {{\n source = \"{source}0123abc\" # v5.8.1\n \
+         private_subnets = [\"a\"]\n}}\n\
          resource \"aws_lb\" \"l\" {{ subnets = module.vpc.private_subnets }}\n"
     );
     Sandbox::new(&[("main.tf", &text)])

@@ -75,9 +75,8 @@ output "arn" {
 """
 
 # Each root that links to this may add a grant of its own.
-LINKED_FILE = (
-    ROLE.replace("NAME", "linked")
-    + FUNCTION.replace("NAME", "linked").replace("ROLE", "aws_iam_role.linked.arn")
+LINKED_FILE = ROLE.replace("NAME", "linked") + FUNCTION.replace("NAME", "linked").replace(
+    "ROLE", "aws_iam_role.linked.arn"
 )
 
 CREATE_FIRST = "\n  lifecycle {\n    create_before_destroy = true\n  }\n}\n"

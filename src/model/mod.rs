@@ -65,9 +65,7 @@ pub(crate) mod kind {
     pub const SUBNET: &str = "subnet";
     pub const SECURITY_GROUP: &str = "security-group";
     pub const VPC: &str = "vpc";
-    #[cfg(feature = "live")]
     pub const GATEWAY: &str = "internet-gateway";
-    #[cfg(feature = "live")]
     pub const INTERFACE: &str = "network-interface";
     pub const ROLE: &str = "role";
     pub const LINKED_ROLE: &str = "service-linked-role";

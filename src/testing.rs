@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::analysis::{Analysis, Choice, Invocation, Project, Report, Selection};
 use crate::config::{Loader, ParseCache};
 use crate::files::{Entry, Files, normalize};
-use crate::fix::{self, Texts};
+use crate::fix::{self, Repository, Texts};
 
 pub(crate) const ROOT: &str = "/repo";
 
@@ -100,11 +100,7 @@ impl Checked {
     /// Applies the fixes, which a second analysis must bear out, and looks for a new text.
     #[track_caller]
     pub fn fix_adds(&self, wanted: &str) {
-        let analyse = |texts: &Texts| {
-            let mut files = self.files.clone();
-            files.0.extend(texts.clone());
-            files.check()
-        };
+        let analyse = |texts: &Texts| edited(&self.files, texts).check();
         let outcome = fix::cure(&self.report, &self.files, |_, _| true, analyse);
         assert!(outcome.verdicts.refusals.is_empty(), "a fix did not cure");
         assert!(!self.files.0.values().any(|text| text.contains(wanted)), "it was there before");
@@ -134,5 +130,23 @@ impl Files for MemoryFiles {
         } else {
             Err(io::ErrorKind::NotFound.into())
         }
+    }
+}
+
+pub(crate) fn edited(files: &MemoryFiles, texts: &Texts) -> MemoryFiles {
+    MemoryFiles(files.0.clone().into_iter().chain(texts.clone()).collect())
+}
+
+impl Repository for MemoryFiles {
+    fn forbids(&self, _: &Path) -> Option<String> {
+        None
+    }
+
+    fn readers(&self, _: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+        vec![ROOT.into()]
+    }
+
+    fn analyse<T>(&self, texts: &Texts, run: impl FnOnce(&Analysis) -> T) -> T {
+        edited(self, texts).with(run)
     }
 }

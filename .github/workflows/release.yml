@@ -52,7 +52,7 @@ jobs:
           target: ${{ matrix.target }}
           manylinux: ${{ matrix.manylinux }}
           rust-toolchain: stable
-          args: --release --out wheels
+          args: --profile dist --out wheels
       - name: Archive the wheel's binary
         env:
           NAME: tfsnag-${{ github.ref_name }}-${{ matrix.target }}

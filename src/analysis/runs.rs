@@ -149,6 +149,9 @@ impl Analysis<'_> {
             return Vec::new();
         }
         let mut files = self.loader.optional_variable_files(module);
+        if module.dir.parent().is_some_and(|parent| parent.starts_with(&self.project.base)) {
+            files.extend(self.loader.neighbouring_variable_files(module));
+        }
         files.retain(|file| {
             !is_sample(file)
                 && !self.project.settings.excludes(file)

@@ -74,10 +74,14 @@ impl ParseCache {
     }
 }
 
+type ParsedFile = (Arc<Parsed>, PathBuf);
+
 pub(crate) struct Loader<'a> {
     files: &'a dyn Files,
     cache: &'a ParseCache,
     modules: Memo<PathBuf, Result<Arc<Module>, Arc<io::Error>>>,
+    /// The variables files next to the roots in a directory, which may be hundreds.
+    neighbouring: Memo<PathBuf, Arc<[ParsedFile]>>,
     resolved: Memo<PathBuf, Result<PathBuf, Arc<io::Error>>>,
     units: Memo<PathBuf, Option<Arc<Terragrunt>>>,
     unit_modules: Memo<PathBuf, Arc<Module>>,
@@ -89,6 +93,7 @@ impl<'a> Loader<'a> {
             files,
             cache,
             modules: Memo::default(),
+            neighbouring: Memo::default(),
             resolved: Memo::default(),
             units: Memo::default(),
             unit_modules: Memo::default(),
@@ -168,28 +173,57 @@ impl<'a> Loader<'a> {
     /// The variables files that seem meant for a root's `-var-file`: those beside its code, and
     /// those in folders such as `envs` and `envs/prod` that hold no module.
     pub fn optional_variable_files(&self, root: &Module) -> Vec<PathBuf> {
-        const DEPTH: usize = 2;
         let mut found = root.optional_variable_files.clone();
-        let mut level = vec![root.dir.clone()];
-        for _ in 0..DEPTH {
-            let below = level.iter().flat_map(|dir| self.files.subdirectories(dir));
-            let mut next = Vec::new();
-            for dir in below {
-                let name = dir.file_name().unwrap_or_default().to_string_lossy();
-                if name.starts_with('.') || name == "node_modules" {
-                    continue;
-                }
-                let entries = self.files.list(&dir).unwrap_or_default();
-                if !entries.iter().any(|entry| is_configuration(&entry.name)) {
-                    let files = entries.into_iter().filter(|entry| is_variables(&entry.name));
-                    found.extend(files.map(|entry| entry.path));
-                    next.push(dir);
-                }
-            }
-            level = next;
-        }
+        found.extend(self.variable_files_in(self.files.subdirectories(&root.dir)));
         found.sort();
         found.dedup();
+        found
+    }
+
+    /// The same in a folder next to the root, as in `terraform/` and `envs/`. Other roots may
+    /// share that folder, so a file counts only if the root declares all that it sets.
+    pub fn neighbouring_variable_files(&self, root: &Module) -> Vec<PathBuf> {
+        const FOLDERS: [&str; 7] =
+            ["config", "env", "environments", "envs", "tfvars", "variables", "vars"];
+        let Some(parent) = root.dir.parent() else { return Vec::new() };
+        let files = self.neighbouring.get(parent.to_owned(), || {
+            let paths = self.variable_files_in(FOLDERS.map(|name| parent.join(name)).into());
+            let read = |path: PathBuf| Some((self.file(&path, &path).ok()?.1, path));
+            paths.into_iter().filter_map(read).collect()
+        });
+        let mut found = Vec::new();
+        for (parsed, path) in files.iter() {
+            let mut set = parsed.body.attributes.iter();
+            if set.all(|it| root.find(Kind::Variable, "", &it.name).is_some()) {
+                found.push(path.clone());
+            }
+        }
+        found.sort();
+        found
+    }
+
+    /// The variables files in those of the folders that hold no module, and one level below.
+    fn variable_files_in(&self, folders: Vec<PathBuf>) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        let mut take = |dir: &Path| {
+            let name = dir.file_name().unwrap_or_default().to_string_lossy();
+            if name.starts_with('.') || name == "node_modules" {
+                return false;
+            }
+            let Ok(entries) = self.files.list(dir) else { return false };
+            let is_code = |name: &str| is_configuration(name) || name == TERRAGRUNT_FILE;
+            if entries.iter().any(|entry| is_code(&entry.name)) {
+                return false;
+            }
+            let files = entries.into_iter().filter(|entry| is_variables(&entry.name));
+            found.extend(files.map(|entry| entry.path));
+            true
+        };
+        for folder in folders {
+            if take(&folder) {
+                self.files.subdirectories(&folder).iter().for_each(|below| _ = take(below));
+            }
+        }
         found
     }
 

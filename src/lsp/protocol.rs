@@ -227,6 +227,8 @@ impl Server {
             Actions::Commands => json!(true),
             Actions::Unsupported => json!(false),
         };
+        let commands: &[&str] =
+            if self.client.actions == Actions::Commands { &[APPLY_EDIT] } else { &[] };
         json!({
             "serverInfo": { "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") },
             "capabilities": {
@@ -238,7 +240,7 @@ impl Server {
                 },
                 "hoverProvider": true,
                 "codeActionProvider": code_actions,
-                "executeCommandProvider": { "commands": [APPLY_EDIT] },
+                "executeCommandProvider": { "commands": commands },
                 "workspace": {
                     "workspaceFolders": { "supported": true, "changeNotifications": true },
                 },

@@ -36,7 +36,9 @@ fn a_plan_or_a_state_as_a_path_names_its_flag() {
         sandbox.write(name, text);
         sandbox.run(&format!("check {name}")).says(2, hint);
     }
-    sandbox.run("check user-data.json").says(0, "Nothing found");
+    sandbox.write("tfstate-policy.json", "{}");
+    sandbox.write("README.md", "Terraform will perform the following actions:");
+    sandbox.run("check user-data.json tfstate-policy.json README.md").says(0, "Nothing found");
 }
 
 #[test]
@@ -59,6 +61,20 @@ fn variables_files_that_are_not_used_are_a_gap_and_a_named_one_is_used() {
     sandbox.run("check").says(0, "the values in envs/prod/main.tfvars were not used");
     // No rule asks for this variable.
     sandbox.write("envs/prod/main.tfvars", "note = \"x\"\n");
+    assert_eq!(gaps(&sandbox, "check"), NOTHING);
+}
+
+#[test]
+fn variables_files_next_to_a_root_are_its_own_if_it_declares_what_they_set() {
+    let sandbox = Sandbox::new(&[
+        ("terraform/main.tf", &format!("{PROVIDER}{}", switched_hazard())),
+        ("envs/prod/main.tfvars", "on = true\n"),
+        ("envs/prod/dns.tfvars", "on = true\nzone = \"z\"\n"),
+    ]);
+    sandbox.run("check").says(0, "the values in ../envs/prod/main.tfvars were not used");
+    let settings = "[[roots]]\npath = \"terraform\"\nvar-files = [\"../envs/prod/main.tfvars\"]\n";
+    sandbox.write(".tfsnag.toml", settings);
+    assert_eq!(sandbox.findings("check"), FOUND);
     assert_eq!(gaps(&sandbox, "check"), NOTHING);
 }
 

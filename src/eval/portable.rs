@@ -171,7 +171,7 @@ pub(crate) struct Exporter<'x, 'a> {
     root: RootId,
     /// The root as reports name it.
     name: &'x str,
-    /// By fingerprint. Values share their parts, so rewriting each anew could take exponential time.
+    /// By fingerprint. Values share their parts, so rewriting each anew could take very long.
     done: FxHashMap<u64, Value>,
 }
 

@@ -1,6 +1,6 @@
 //! Words what concerns other roots: their holders, and the order in which to apply them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Names, Wording};
 use crate::catalog::OnChange;
@@ -8,6 +8,36 @@ use crate::finding::{Advice, Held, Outsider, Problem, Tie, Way};
 
 fn in_its_root(outsider: &Outsider) -> String {
     format!("{} in {}", outsider.address, outsider.root.name)
+}
+
+/// What it takes to move a holder. Those that are alike share one step.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Move<'o> {
+    root: &'o str,
+    path: &'o str,
+    carrier: Option<&'o str>,
+    cost: Cost,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cost {
+    Nothing,
+    MayReplace,
+    Replaces,
+    MustNotReplace,
+}
+
+impl<'o> Move<'o> {
+    fn of(outsider: &'o Outsider) -> Self {
+        let cost = match outsider.change {
+            _ if outsider.carrier.is_some() && outsider.may_keep_data => Cost::MustNotReplace,
+            _ if !outsider.is_replaced_by_moving() => Cost::Nothing,
+            OnChange::Replace => Cost::Replaces,
+            _ => Cost::MayReplace,
+        };
+        let Outsider { root, path, carrier, .. } = outsider;
+        Self { root: &root.name, path, carrier: carrier.as_deref(), cost }
+    }
 }
 
 impl Wording<'_, '_> {
@@ -100,35 +130,42 @@ impl Wording<'_, '_> {
             let unique = kind.unique.as_ref().map(|it| format!(", with {it}")).unwrap_or_default();
             advice = advice
                 .step(format!(
-                    "Undo the change to {name}, and declare the new {} in a block of its own{unique}.",
+                    "Undo the change to {name}, and declare the new {} in a block of its \
+                     own{unique}.",
                     kind.noun()
                 ))
                 .step("Publish the new one in place of the old, and apply this root.");
         } else if self.model.is_deleted(*target) {
             advice = advice.step(format!("Undo the change to {name} for now."));
         }
-        let mut seen = BTreeSet::new();
+        let mut alike: BTreeMap<Move, BTreeSet<String>> = BTreeMap::new();
         for outsider in self.outsiders(Tie::Stays) {
-            let Outsider { address, root, path, carrier, .. } = outsider;
-            let holder = format!("{} in {}", address.block(), root.name);
-            if !seen.insert(holder.clone()) {
-                continue;
-            }
+            alike
+                .entry(Move::of(outsider))
+                .or_default()
+                .insert(outsider.address.block().to_string());
+        }
+        for (Move { root, path, carrier, cost }, blocks) in alike {
+            let holders = format!("{} in {root}", Names(blocks.clone()));
             advice = advice.step(match carrier {
-                Some(carrier) => format!("Move {holder} out of it. Changing {carrier} does not."),
-                None if needs_twin => format!("See that `{path}` of {holder} gets the new one."),
-                None => format!("Have `{path}` of {holder} no longer name it."),
+                Some(carrier) => format!("Move {holders} out of it. Changing {carrier} does not."),
+                None if needs_twin => format!("See that `{path}` of {holders} gets the new one."),
+                None => format!("Have `{path}` of {holders} no longer name it."),
             });
-            if carrier.is_some() && outsider.may_keep_data {
-                advice =
-                    advice.caution(format!("{holder} keeps data: do not replace it to move it."));
-            } else if outsider.is_replaced_by_moving() {
-                let verb =
-                    if outsider.change == OnChange::Replace { "replaces" } else { "can replace" };
-                advice.replaces.push(address.block().to_string());
-                advice = advice.caution(format!("This {verb} {holder}."));
+            match cost {
+                Cost::Nothing => {}
+                Cost::MustNotReplace => {
+                    advice =
+                        advice.caution(format!("Do not replace {holders}: data is kept there."));
+                }
+                Cost::MayReplace | Cost::Replaces => {
+                    let verb = if cost == Cost::Replaces { "replaces" } else { "can replace" };
+                    advice = advice.caution(format!("This {verb} {holders}."));
+                    advice.replaces.extend(blocks);
+                }
             }
         }
+        let mut seen = BTreeSet::new();
         advice = advice.step(format!("Apply {roots}."));
         for holder in holders.iter().filter(|it| seen.insert(self.block(it.instance))) {
             advice = self.letting_go(advice, *target, holder, needs_twin);

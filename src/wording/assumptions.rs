@@ -116,8 +116,13 @@ fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
 
 /// The same evidence with its assumptions in words, for use in the model of another root.
 pub(crate) fn stated(model: &Model, evidence: &Evidence) -> Evidence {
-    let switches = evidence.conditions().filter_map(|(condition, holds)| switch(condition, holds));
-    let mut texts: Vec<String> = switches.collect();
+    let mut texts = Vec::new();
+    for (condition, holds) in evidence.conditions() {
+        // A condition of the held root comes again with the target, in that root's own words.
+        if !model.origins(condition).iter().any(|name| name.contains(" in ")) {
+            texts.extend(switch(condition, holds));
+        }
+    }
     texts.extend(evidence.assumptions().into_iter().filter_map(|it| assumption(model, it)));
     // That two roots are linked at all is what a reader should check first.
     texts.sort_by_key(|text| !text.contains("data."));

@@ -70,7 +70,8 @@ fn each_backend_names_its_state_as_its_readers_do() {
     let cloud = "cloud {\n organization = \"o\"\n workspaces { name = \"net-prod\" }\n}";
     let prefixed =
         "backend \"remote\" {\n organization = \"o\"\n workspaces { prefix = \"net-\" }\n}";
-    let in_cloud = "backend = \"remote\"\nconfig = { organization = \"o\", workspaces = { name = \"net-prod\" } }";
+    let in_cloud = "backend = \"remote\"\n\
+                config = { organization = \"o\", workspaces = { name = \"net-prod\" } }";
     let local = |path: &str| format!("backend = \"local\"\nconfig = {{ path = \"{path}\" }}");
     for (backend, reader, confidence) in [
         (s3("net"), in_bucket("key = \"net\""), Some("certain")),
@@ -172,7 +173,8 @@ fn an_ambiguous_link_names_its_assumption_and_the_settings_settle_it() {
 
 #[test]
 fn parameters_outputs_and_lookups_are_links() {
-    let parameter = "resource \"aws_ssm_parameter\" \"p\" {\n name = \"/net/subnets\"\n value = jsonencode([aws_subnet.a.id])\n}\n";
+    let parameter = "resource \"aws_ssm_parameter\" \"p\" {\n name = \"/net/subnets\"\n\
+                value = jsonencode([aws_subnet.a.id])\n}\n";
     let net =
         network("cloud {\n organization = \"o\"\n workspaces { name = \"net\" }\n}") + parameter;
     let ssm = |name: &str| format!("data \"aws_ssm_parameter\" \"p\" {{ name = \"{name}\" }}");
@@ -204,7 +206,8 @@ fn parameters_outputs_and_lookups_are_links() {
 fn a_lookup_stays_in_its_region_and_sees_default_tags() {
     let provider = |region: &str| {
         format!(
-            "provider \"aws\" {{\n region = \"{region}\"\n default_tags {{\n tags = {{ Team = \"core\" }}\n}}\n}}\n"
+            "provider \"aws\" {{\n region = \"{region}\"\n default_tags {{\n\
+                tags = {{ Team = \"core\" }}\n}}\n}}\n"
         )
     };
     let app = "data \"aws_subnets\" \"s\" {\n tags = { Team = \"core\" }\n}\n".to_owned()
@@ -221,8 +224,10 @@ fn a_lookup_stays_in_its_region_and_sees_default_tags() {
 
 #[test]
 fn a_subnet_group_of_one_root_carries_the_database_of_another() {
-    let group = "resource \"aws_db_subnet_group\" \"g\" { subnet_ids = [aws_subnet.a.id] }\noutput \"group\" { value = aws_db_subnet_group.g.name }\n";
-    let database = "resource \"aws_db_instance\" \"db\" {\n db_subnet_group_name = data.terraform_remote_state.net.outputs.group\n}\n";
+    let group = "resource \"aws_db_subnet_group\" \"g\" { subnet_ids = [aws_subnet.a.id] }\n\
+                output \"group\" { value = aws_db_subnet_group.g.name }\n";
+    let database = "resource \"aws_db_instance\" \"db\" {\n\
+                db_subnet_group_name = data.terraform_remote_state.net.outputs.group\n}\n";
     let sandbox = Sandbox::new(&[
         ("net/main.tf", &(network(&s3("net")) + group)),
         ("db/main.tf", &(reads_s3("net") + database)),
@@ -273,7 +278,8 @@ fn roots_that_read_each_other_come_to_an_end() {
 
 #[test]
 fn a_unit_that_holds_without_a_dependency_is_a_note_until_its_way_is_followed() {
-    let state = "remote_state {\n backend = \"s3\"\n config = { bucket = \"b\", key = path_relative_to_include() }\n}\n";
+    let state = "remote_state {\n backend = \"s3\"\n\
+                config = { bucket = \"b\", key = path_relative_to_include() }\n}\n";
     let include = "include {\n path = find_in_parent_folders(\"root.hcl\")\n}\n";
     let sandbox = Sandbox::new(&[
         ("root.hcl", state),

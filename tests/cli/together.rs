@@ -9,7 +9,8 @@ const NONE: [&str; 0] = [];
 
 fn change(address: &str, action: &str, before: Value, after: Value) -> Value {
     let actions: Vec<&str> = action.split(',').collect();
-    json!({ "address": address, "change": { "actions": actions, "before": before, "after": after } })
+    let change = json!({ "actions": actions, "before": before, "after": after });
+    json!({ "address": address, "change": change })
 }
 
 fn plan(changes: &[Value]) -> String {
@@ -19,7 +20,8 @@ fn plan(changes: &[Value]) -> String {
 fn state(objects: &[(&str, &str, Value)]) -> String {
     let resource = |(mode, address, attributes): &(&str, &str, Value)| {
         let (type_name, name) = address.split_once('.').unwrap();
-        json!({ "mode": mode, "type": type_name, "name": name, "instances": [{ "attributes": attributes }] })
+        let instances = json!([{ "attributes": attributes }]);
+        json!({ "mode": mode, "type": type_name, "name": name, "instances": instances })
     };
     let resources: Vec<Value> = objects.iter().map(resource).collect();
     json!({ "version": 4, "lineage": "l", "serial": 1, "resources": resources }).to_string()
@@ -114,7 +116,12 @@ fn a_state_counts_once_and_never_against_its_own_plan() {
 #[test]
 fn a_name_holds_only_within_its_account_and_a_carrier_passes_the_hold_on() {
     let arn = |account: &str, rest: &str| format!("arn:aws:rds:eu-west-1:{account}:{rest}");
-    let group = json!({ "id": "main", "name": "main", "arn": arn("1", "subgrp:main"), "subnet_ids": ["subnet-0000000a"] });
+    let group = json!({
+        "id": "main",
+        "name": "main",
+        "arn": arn("1", "subgrp:main"),
+        "subnet_ids": ["subnet-0000000a"],
+    });
     let sandbox = sandbox();
     sandbox.write("states/groups.tfstate", state(&[("managed", "aws_db_subnet_group.g", group)]));
     for (account, wanted) in [("1", &BLOCKED[..]), ("2", &NONE[..])] {

@@ -56,7 +56,9 @@ def test_source_plans_and_a_state_give_the_same_finding(aws_root, moto, tfsnag, 
         root.plan()
 
     def findings(*arguments):
-        done = run(tfsnag, "check", "--format=json", *arguments, cwd=tmp_path, env=moto.env, codes=(1,))
+        done = run(
+            tfsnag, "check", "--format=json", *arguments, cwd=tmp_path, env=moto.env, codes=(1,)
+        )
         return [
             (
                 finding["rule"],

@@ -37,7 +37,8 @@ impl Analysis<'_> {
         let kinds = Kinds::new(self, |kind| deleting.iter().any(|it| it.kind == kind));
         let holders = linker.holders(&kinds, |id, model, uses| {
             let is_of_edited = |it: &Use| {
-                matches!(&it.target, Handle::Declared(it) if it.root != id && edited.contains(&it.root))
+                let Handle::Declared(target) = &it.target else { return false };
+                target.root != id && edited.contains(&target.root)
             };
             if !uses.iter().any(is_of_edited) {
                 return Vec::new();

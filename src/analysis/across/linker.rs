@@ -169,8 +169,17 @@ impl<'a> Linker<'a> {
 
     /// Calls `run` with an evaluator of a root, which sees the other roots.
     pub(super) fn evaluate<T>(&self, id: RootId, run: impl FnOnce(&mut Exporter) -> T) -> T {
+        self.evaluate_with(id, self.inputs(id), run)
+    }
+
+    pub(super) fn evaluate_with<T>(
+        &self,
+        id: RootId,
+        inputs: &Inputs,
+        run: impl FnOnce(&mut Exporter) -> T,
+    ) -> T {
         let (root, reader) = (self.root(id), Reader { linker: self, root: id });
-        let environment = self.analysis.environment(self.inputs(id));
+        let environment = self.analysis.environment(inputs);
         let environment = Environment { other_roots: Some(&reader), ..environment };
         let mut evaluator = Evaluator::new(&root.tree, environment);
         let result = run(&mut Exporter::new(&mut evaluator, id, &root.name));

@@ -7,13 +7,15 @@ use wildmatch::WildMatch;
 use super::linker::{Linker, Reader, Settled, region, regions_differ};
 use crate::address::Mode;
 use crate::catalog::{Catalog, Lookup};
-use crate::eval::{Evaluator, Exporter, InstanceId, RootId, Value};
+use crate::eval::{Evaluator, Exporter, InstanceId, RootId, Term, Value};
 use crate::links::{Fit, Pattern};
 use crate::model::{Criterion, Subject, criteria};
 use crate::source::Name;
 
 /// What a lookup gives that surely finds nothing of the roots in sight.
 const ELSEWHERE: &str = "something that no root in sight makes";
+/// What one gives that may, but is not known to.
+const UNMATCHED: &str = "something that a lookup finds";
 
 /// A managed resource, with all that lookups can ask of it.
 pub(super) struct Findable {
@@ -225,11 +227,7 @@ impl Reader<'_, '_> {
         };
         found.retain(|(id, _)| chosen.contains(id));
         if found.is_empty() {
-            return Some(if is_open {
-                Value::out_of_sight()
-            } else {
-                Value::unread(ELSEWHERE, data.0)
-            });
+            return Some(Value::unread(if is_open { UNMATCHED } else { ELSEWHERE }, data.0));
         }
         // The provider names a result that lists several things in the plural.
         let is_list = attribute.ends_with('s');
@@ -250,12 +248,13 @@ impl Reader<'_, '_> {
     }
 }
 
-/// Whether a value rests on a read that leads to no root in sight.
-pub(super) fn is_out_of_sight(value: &Value) -> bool {
-    let (unseen, mut found) = (Value::out_of_sight(), false);
+/// Whether a value rests on a lookup that was linked to no root.
+pub(super) fn is_unlinked_lookup(value: &Value) -> bool {
+    let mut found = false;
     value.walk(&mut |part| {
-        found |= part.same(&unseen)
-            || (part.term().is_some() && part.unread_source() == Some(ELSEWHERE));
+        if let Some(Term::Unread(label, _)) = part.term() {
+            found |= [ELSEWHERE, UNMATCHED].contains(&&**label);
+        }
     });
     found
 }

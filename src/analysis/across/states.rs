@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::linker::{Linker, Reader, Settled};
-use crate::config::{Kind, Module};
+use crate::config::{Inputs, Kind, Module};
 use crate::eval::{Evaluator, InstanceId, RootId, Value};
 use crate::links::{Fit, Pattern, StateName, StateReader, words};
-use crate::syntax::{Body, Step};
+use crate::syntax::{Body, Expr, Step};
 
 /// How the files for `-backend-config` are named.
 const SIDE_FILES: [&str; 5] = [".tfbackend", ".backend", ".hcl", ".conf", ".config"];
@@ -33,7 +33,21 @@ impl Linker<'_> {
     fn state_names(&self, id: RootId) -> Vec<Kept> {
         let root = self.root(id);
         let module = &root.tree.units[0].module;
-        let stated = self.inputs(id).workspace.as_deref();
+        // Every root is asked for its state's name, and few need their variables files for it.
+        let is_literal = |body: &Body| {
+            body.blocks.is_empty()
+                && body
+                    .attributes
+                    .iter()
+                    .all(|it| matches!(it.expr, Expr::String(_) | Expr::Bool(_)))
+        };
+        let needs_inputs = module.terragrunt.is_some()
+            || module.backend.as_ref().is_some_and(|block| !is_literal(&block.body))
+            || self.analysis.invocation.workspace.is_some()
+            || !self.analysis.project.settings.roots_at(&root.dir).is_empty();
+        let nothing = Inputs::default();
+        let inputs = if needs_inputs { self.inputs(id) } else { &nothing };
+        let stated = inputs.workspace.as_deref();
         let mut names = Vec::new();
         let mut add = |backend: &str, setting: &mut dyn FnMut(&str) -> Value| {
             let workspace = Pattern::literal(stated.unwrap_or("default"));
@@ -47,7 +61,7 @@ impl Linker<'_> {
                 names.extend(any.map(|name| Kept { name, needs_workspace: true }));
             }
         };
-        self.evaluate(id, |exporter| {
+        self.evaluate_with(id, inputs, |exporter| {
             let evaluator = &mut *exporter.evaluator;
             let remote_state = evaluator.remote_state();
             if !matches!(remote_state, Value::Null) {

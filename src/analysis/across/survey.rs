@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::holders::Holders;
 use super::linker::Linker;
-use super::lookups::is_out_of_sight;
+use super::lookups::is_unlinked_lookup;
 use super::source::Kinds;
 use crate::address::Mode;
 use crate::analysis::collect::Scope;
@@ -17,7 +17,7 @@ use crate::eval::RootId;
 use crate::files::{normalize, relative};
 use crate::finding::{Outsider, Tie, Way};
 use crate::gap::{Gap, GapKind};
-use crate::model::{Configured, Handle, InstanceId, Model, Source, Use, kind};
+use crate::model::{Configured, Handle, InstanceId, Model, Source, Use, Value, kind};
 use crate::rules::across;
 use crate::source::Location;
 use crate::wording::stated;
@@ -93,6 +93,14 @@ impl Analysis<'_> {
 
 impl Unseen {
     fn add(&mut self, model: &Model, root: &Path) {
+        // A root that makes subnets itself is the network, and the rules judge its lookups.
+        let counts_lookups = model.of_kind(kind::SUBNET).is_empty();
+        let unseen = Value::out_of_sight();
+        let is_out_of_sight = |value: &Value| {
+            let mut found = counts_lookups && is_unlinked_lookup(value);
+            value.walk(&mut |part| found |= part.same(&unseen));
+            found
+        };
         let mut blocks = BTreeSet::new();
         for holder in model.instances(|entry| entry.holds.iter().any(|it| it.kind == kind::SUBNET))
         {

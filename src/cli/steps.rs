@@ -7,6 +7,7 @@ use super::plans::Origin;
 use crate::address::Address;
 use crate::analysis::{Analysis, Report, add_new_dependencies, step_name, steps};
 use crate::config::Tree;
+use crate::edit::Premise;
 use crate::gap::{Gap, GapKind};
 use crate::level::Severity;
 use crate::plan::{Plan, Point, Step};
@@ -37,7 +38,7 @@ pub(super) fn of_edit(
     let root = analysis.loader.module(dir).map_err(|error| error.to_string())?;
     let (mut plan, mut doubts) = (Plan::default(), Vec::new());
     analysis.with_edits(&root, |edit, _| {
-        if plan.objects.is_empty() {
+        if plan.objects.is_empty() && edit.premise == Premise::AnyInputs {
             (plan, doubts) = edit.drawing();
         }
     });

@@ -1,14 +1,14 @@
 //! What Terraform will plan for an instance of the base.
 
-use super::Edit;
 use super::effects::{Comparison, Effect, Verdict, weightiest};
 use super::pairing::{Paired, Partner};
 use super::refactoring::Removal;
 use super::side::{Repeat, arguments};
 use super::values::pending_origins;
+use super::{Edit, Premise};
 use crate::catalog::{Arguments, Omitted};
 use crate::config::Item;
-use crate::eval::{InstanceId, Term, Value};
+use crate::eval::{Guard, InstanceId, Term, Value};
 use crate::graph::Truth;
 use crate::model::{Assumption, Change, Evidence, Reason, Unknown};
 use crate::plan::Action;
@@ -62,7 +62,17 @@ impl Edit<'_> {
         let prediction = self.nested(|| self.predict(old, paired));
         self.predicting.borrow_mut().remove(&old);
         let mut prediction = prediction?;
-        prediction.change.is_moved = paired.is_moved;
+        let change = &mut prediction.change;
+        change.is_moved = paired.is_moved;
+        // Guards cannot tell the entries of such a map apart, so what one environment deletes
+        // would be held against the holders and flags of another.
+        if change.action.deletes() && is_picked_by_unknown_key(&self.before.guard(old)) {
+            change.evidence = change.evidence.clone().possibly(Assumption::IsPicked);
+        }
+        if self.premise == Premise::DefaultInputs && change.action != Action::Keep {
+            let defaults = Assumption::KeepsDefault(Unknown::Input("each input".into()));
+            change.evidence = change.evidence.clone().assuming(defaults);
+        }
         Some(paired.prediction.get_or_init(|| prediction))
     }
 
@@ -262,6 +272,14 @@ impl Edit<'_> {
             }
         }
     }
+}
+
+/// Whether an instance exists only for some entries of a map that an unknown key picks from, as
+/// with settings for each workspace.
+fn is_picked_by_unknown_key(guard: &Guard) -> bool {
+    let picks = |guard: &Guard| guard.conditions().any(|(it, _)| it.as_call("picks").is_some());
+    let mut choices = guard.conditions().flat_map(|(condition, _)| condition.choices());
+    picks(guard) || choices.any(|(guard, _)| picks(&guard))
 }
 
 /// Whether a value has a part that could not be evaluated. Two of those look alike.

@@ -11,6 +11,7 @@ use crate::catalog::{Arguments, Omitted};
 use crate::config::Origin;
 use crate::eval::{InstanceId, Term, Value};
 use crate::gap::{Gap, GapKind};
+use crate::graph::Node;
 use crate::level::Confidence;
 use crate::limits;
 use crate::model::{Edited, Reason};
@@ -21,9 +22,12 @@ use crate::source::Location;
 const LONGEST_SHOWN: usize = 80;
 
 impl Edit<'_> {
-    /// Why an instance of the base is deleted or replaced, if it is.
+    /// Why an instance of the base is deleted, replaced or forgotten, if it is.
     pub(super) fn explain(&self, old: InstanceId) -> Option<Edited> {
-        let prediction = self.prediction(old).filter(|it| it.change.action.deletes())?;
+        let prediction = self.prediction(old)?;
+        if !prediction.change.action.deletes() && prediction.change.action != Action::Forget {
+            return None;
+        }
         let forcing = prediction.verdicts.first().filter(|it| it.effect == Effect::Replace);
         let (Some(new), Some(forcing)) = (self.new_instance(old), forcing) else {
             let location = self.removing_line(old, prediction.change.reason);
@@ -86,6 +90,12 @@ impl Edit<'_> {
             let (layer, triggers) = declaration.lifecycle("replace_triggered_by")?;
             return layer.at(triggers.span);
         }
+        self.edited_keys(node)
+    }
+
+    /// The changed line, if any, that the keys of a block or of a call above it come from.
+    pub(super) fn edited_keys(&self, node: Node) -> Option<Location> {
+        let tree = self.after.tree();
         let mut blocks = std::iter::successors(Some(node), |&(unit, _)| tree.units[unit].caller);
         blocks.find_map(|block| {
             ["count", "for_each"].iter().find_map(|meta| self.edited_source(block, Some(meta)))

@@ -36,7 +36,16 @@ use crate::source::{Location, Name};
 use pairing::{Paired, Pairs};
 use refactoring::Refactorings;
 
+/// For which values of the inputs that are not given the predictions are made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Premise {
+    AnyInputs,
+    /// A library's inputs have been given their defaults, which its callers need not keep.
+    DefaultInputs,
+}
+
 pub(crate) struct Edit<'a> {
+    pub premise: Premise,
     before: Side<'a>,
     after: Side<'a>,
     catalog: &'a Catalog,
@@ -70,6 +79,7 @@ impl<'a> Edit<'a> {
         let mut edit = Self {
             pairs: types.map(|&type_name| (type_name, OnceCell::new())).collect(),
             refactorings: Refactorings::between(before.tree(), after.tree()),
+            premise: Premise::AnyInputs,
             before,
             after,
             catalog,
@@ -87,6 +97,24 @@ impl<'a> Edit<'a> {
         edit.has_new_defaults = !edit.after.inputs.use_defaults
             && variables.any(|(item, _)| edit.edited_source((0, item), None).is_some());
         edit
+    }
+
+    pub fn under(self, premise: Premise) -> Self {
+        Self { premise, ..self }
+    }
+
+    /// Whether the edit changes the keys of a block whose keys are unknown, among the types that
+    /// have been asked about.
+    pub fn has_unknown_new_keys(&self) -> bool {
+        let is_rekeyed = |(&old, paired): (&InstanceId, &Paired)| {
+            self.before.is_stand_in(old)
+                && self
+                    .after
+                    .tree()
+                    .find(&paired.address)
+                    .is_some_and(|node| self.edited_keys(node).is_some())
+        };
+        self.pairs.values().filter_map(OnceCell::get).any(|pairs| pairs.old.iter().any(is_rekeyed))
     }
 
     fn pairs(&self, type_name: &str) -> Option<&Pairs> {

@@ -1,6 +1,7 @@
 //! Each case is a diff: a line that starts with `-` is only in the base, and one with `+` only in
 //! the edit. The expected actions were seen in real plans, unless a case says that it is unknown.
 
+use super::Premise;
 use crate::analysis::Report;
 use crate::level::Confidence;
 use crate::model::{Changes, Facts};
@@ -28,6 +29,10 @@ fn plans(diff: &str, expected: &[&str]) {
     let mut actions = Vec::new();
     with_diff(diff, |analysis| {
         analysis.with_edits(&analysis.loader.module(ROOT.as_ref()).unwrap(), |edit, _| {
+            // The second comparison of a library is the subject of its own test.
+            if edit.premise == Premise::DefaultInputs {
+                return;
+            }
             for instance in edit.objects() {
                 let change = edit.change(instance).unwrap();
                 let mark = match change.evidence.confidence() {
@@ -175,6 +180,27 @@ resource "aws_db_subnet_group" "g" {
 resource "aws_lb_target_group" "t" { port = var.port }"#,
             &["replace~ aws_lb_target_group.t"],
         );
+    }
+
+    #[test]
+    fn settings_for_each_workspace_are_compared_field_by_field() {
+        let diff = |edit: &str| {
+            format!(
+                r#"
+locals {{
+  all = {{
+-   dev  = {{ text = "a", size = 1, groups = 1 }}
++   dev  = {{ {edit} }}
+    prod = {{ text = "b", size = 3, groups = 0 }}
+  }}
+  own = lookup(local.all, terraform.workspace, local.all.prod)
+}}
+resource "aws_security_group" "g" {{ description = local.own.text }}
+resource "aws_vpc" "v" {{ count = local.own.groups }}"#
+            )
+        };
+        plans(&diff(r#"text = "a", size = 2, groups = 1"#), &[]);
+        plans(&diff(r#"text = "a", size = 1, groups = 0"#), &["delete? aws_vpc.v[0]"]);
     }
 
     #[test]

@@ -58,6 +58,14 @@ fn unnumbered(value: &Value) -> Option<Value> {
     }
 }
 
+/// The condition that a map has an unknown key, without the map's values. An edit of one of them
+/// would otherwise make all that is taken from the map look changed.
+fn by_keys(value: &Value, rewrite: impl Fn(&Value) -> Value) -> Option<Value> {
+    let [map, key] = value.as_call("has")? else { return None };
+    let keys = Value::map(map.as_map()?.keys().map(|key| (key.clone(), Value::Bool(true))));
+    Some(Value::unknown(Term::Call("has".into(), vec![keys, rewrite(key)])))
+}
+
 impl Edit<'_> {
     /// The comparable form of a value of the base.
     pub(super) fn old_value(&self, value: &Value) -> Value {
@@ -66,7 +74,7 @@ impl Edit<'_> {
                 Some(self.old_attribute(*instance, name))
             }
             (Value::Resource(instance), _) => Some(self.old_attribute(*instance, "")),
-            _ => unnumbered(part),
+            _ => unnumbered(part).or_else(|| by_keys(part, |key| self.old_value(key))),
         })
     }
 
@@ -80,7 +88,7 @@ impl Edit<'_> {
             (_, Some(Term::Unread(label, scope))) if self.is_edited_output(label, *scope) => {
                 Some(Value::unread(label, 1))
             }
-            _ => unnumbered(part),
+            _ => unnumbered(part).or_else(|| by_keys(part, |key| self.new_value(key))),
         })
     }
 

@@ -30,7 +30,6 @@ impl Wording<'_, '_> {
     }
 
     pub(super) fn create_first(&self, target: InstanceId, remedies: &mut Vec<Remedy>) -> Advice {
-        remedies.extend(self.create_first_remedy(target));
         let title = format!(
             "Replace {} create-first, so that its holders move before the old one goes.",
             self.block(target)
@@ -45,8 +44,11 @@ impl Wording<'_, '_> {
             && !is_generated
             && (has_name || self.model.entry(target).path(Field::Name).is_none())
         {
-            advice = advice.step(format!("Whenever it is replaced, give the new one {unique}."));
+            // Only the user can choose that, so there is no fix.
+            let step = format!("Whenever it is replaced, give the new one {unique}.");
+            return self.in_block_of(target, advice.step(step));
         }
+        remedies.extend(self.create_first_remedy(target));
         self.in_block_of(target, advice)
     }
 

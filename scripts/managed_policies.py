@@ -13,8 +13,12 @@ from typing import Any
 
 from moto.iam.aws_managed_policies import aws_managed_policies_data
 
-# What the load balancer controller needs; see src/rules/controller_ordering.rs.
-OTHER_ACTIONS = {"elasticloadbalancing:DeleteLoadBalancer"}
+# What the rules on the two controllers and on log groups ask about.
+OTHER_ACTIONS = {
+    "ec2:TerminateInstances",
+    "elasticloadbalancing:DeleteLoadBalancer",
+    "logs:CreateLogGroup",
+}
 
 
 def as_list(value: Any) -> list[Any]:

@@ -24,6 +24,7 @@ pub(crate) enum GapKind {
     RootNotInSight,
     PartialPlan,
     EditNotJudged,
+    ContentsNotSeen,
 }
 
 impl GapKind {
@@ -49,6 +50,7 @@ impl GapKind {
             Self::RootNotInSight => "root-not-in-sight",
             Self::PartialPlan => "partial-plan",
             Self::EditNotJudged => "edit-not-judged",
+            Self::ContentsNotSeen => "contents-not-seen",
         }
     }
 
@@ -74,8 +76,14 @@ impl GapKind {
             Self::RootNotInSight => return "subnets from a root that is not in sight".to_owned(),
             Self::PartialPlan => ("partial plan", ""),
             Self::EditNotJudged => ("part", " of the edit not judged"),
+            Self::ContentsNotSeen => ("question", " on contents that AWS did not answer"),
         };
         count(number, noun) + state
+    }
+
+    /// The permissions to see contents are optional, so `--strict` passes without them.
+    pub fn fails_strict(self) -> bool {
+        self != Self::ContentsNotSeen
     }
 
     /// Whether the job could not be done in full, which is exit code 2.

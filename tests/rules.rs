@@ -32,8 +32,16 @@ const NO_SOURCE_LEVEL: &[&str] = &[
     "vpc-in-use",
 ];
 
-/// The first reads comments, and the second needs an answer from AWS.
-const NO_PLAN_FIXTURE: [&str; 2] = ["unused-suppression", "vpc-in-use"];
+const NO_PLAN_FIXTURE: &[&str] = &[
+    // Terraform cannot plan a manifest without a cluster.
+    "karpenter-ordering",
+    // A plan without its source has no provider block to judge.
+    "static-cluster-token",
+    // It reads comments.
+    "unused-suppression",
+    // It needs an answer from AWS.
+    "vpc-in-use",
+];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -288,7 +296,7 @@ fn source_rules_have_a_hit_a_near_miss_an_unknown_input_and_a_module() {
 fn plan_rules_have_a_plan_that_triggers_them() {
     let cases = cases::<PlanCase>("plans");
     let triggering =
-        cases.iter().filter(|(_, case)| case.expect.iter().any(|it| it.severity == "error"));
+        cases.iter().filter(|(_, case)| case.expect.iter().any(|it| it.severity != "note"));
     let triggered: BTreeSet<String> = triggering.map(|(_, case)| case.rule.clone()).collect();
     assert_eq!(
         triggered,

@@ -99,7 +99,7 @@ impl<'a> Analysis<'a> {
             }
             for selected in self.selection.enabled() {
                 let drafts = selected.rule.run(model).into_iter();
-                for draft in drafts.filter(|it| model.is_deleted(it.deletes)) {
+                for draft in drafts.filter(|it| it.is_triggered(model)) {
                     let subject = model.address(draft.subject.instance).block();
                     triggered.insert((selected.rule.id, subject));
                     collector.add(self, scope, model, selected, draft);

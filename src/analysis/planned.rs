@@ -121,7 +121,7 @@ impl Analysis<'_> {
         let model = Model::new(&stored, &source, catalog);
         let mut drafts = Vec::new();
         for Selected { rule, .. } in self.selection.enabled() {
-            let triggered = rule.run(&model).into_iter().filter(|it| model.is_deleted(it.deletes));
+            let triggered = rule.run(&model).into_iter().filter(|it| it.is_triggered(&model));
             drafts.extend(triggered.map(|draft| Drafted { rule: rule.id, draft }));
         }
         let holders_of = |instance| others.holders.of_stored(&model, others.own, instance);

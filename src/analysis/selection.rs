@@ -43,7 +43,7 @@ impl Selected {
 
     pub(super) fn severity(&self, draft: &Draft, model: &Model, lifespan: Lifespan) -> Severity {
         let is_disposable = lifespan == Lifespan::Disposable;
-        let (own, configured) = if model.is_deleted(draft.deletes) {
+        let (own, configured) = if draft.is_triggered(model) {
             // An upgrade must not fail a pipeline whose apply would have worked.
             let own = match draft.risk {
                 Risk::Sure => self.rule.planned,

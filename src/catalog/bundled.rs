@@ -15,9 +15,6 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 }
 
-#[cfg(feature = "live")]
-pub(crate) const INTERFACE_OWNERS: &str = include_str!("../../rules/interfaces.toml");
-
 /// Reads a bundled TOML file, which the build has turned into JSON. Tests read every one.
 pub(super) fn read<T: serde::de::DeserializeOwned>(name: &str, json: &str) -> T {
     serde_json::from_str(json).unwrap_or_else(|error| panic!("the bundled {name}: {error}"))

@@ -16,8 +16,6 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 pub(crate) use arguments::{Argument, Arguments, Layout, Move, Omitted, Response};
-#[cfg(feature = "live")]
-pub(crate) use bundled::INTERFACE_OWNERS;
 pub(crate) use bundled::{BundledOutlines, ManagedPolicies};
 pub(crate) use names::{Field, LinkName, RuleId, TraitName};
 pub(crate) use schema::*;

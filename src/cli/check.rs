@@ -124,7 +124,7 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     Ok(if report.is_incomplete() {
         Exit::Incomplete
     } else if report.findings.iter().any(|it| fail_on.includes(it.severity))
-        || (is_strict && !report.gaps.is_empty())
+        || (is_strict && report.gaps.iter().any(|gap| gap.kind.fails_strict()))
     {
         Exit::Findings
     } else {

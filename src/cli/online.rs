@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::arguments::AwsFlags;
 use crate::analysis::Verifier;
-use crate::live::{self, Answer, Aws, Options, Target};
+use crate::diagnosis::Diagnosis;
+use crate::live::{self, Answer, Aws, Options, Probe, Target};
 
 fn connect(flags: &AwsFlags) -> Result<Aws, String> {
     Aws::new(&Options {
@@ -45,6 +46,19 @@ pub(super) struct Asker(Result<Aws, String>);
 impl Asker {
     pub fn new(flags: &AwsFlags) -> Self {
         Self(connect(flags))
+    }
+
+    /// Asks about the failures that depend on contents.
+    pub fn settle(&self, diagnoses: &mut [Diagnosis]) {
+        let probes: Vec<Probe> = diagnoses.iter().filter_map(|it| it.probe.clone()).collect();
+        let answers = match &self.0 {
+            Ok(aws) => aws.probe(&probes),
+            Err(problem) => vec![Err(problem.clone()); probes.len()],
+        };
+        let asked = diagnoses.iter_mut().filter(|it| it.probe.is_some());
+        for (diagnosis, answer) in asked.zip(answers) {
+            diagnosis.settle(answer);
+        }
     }
 
     /// An answer for each target, in their order.

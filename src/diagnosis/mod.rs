@@ -9,7 +9,7 @@ pub(crate) use table::{Row, meanings_of};
 
 use self::table::TABLE;
 use crate::finding::{Advice, Finding};
-use crate::live::{Answer, Blocker, Target, Verdict};
+use crate::live::{Answer, Blocker, Probe, Probed, Target, Verdict};
 use crate::log::Operation;
 use crate::source::Location;
 use crate::words::printable;
@@ -27,6 +27,9 @@ pub(crate) struct Diagnosis {
     pub ways: Vec<Advice>,
     /// What AWS can be asked about, to learn who holds it.
     pub target: Option<Target>,
+    /// The same, to learn whether it still has contents or a user.
+    pub probe: Option<Probe>,
+    pub probed: Option<Probed>,
     /// The block that declares it.
     pub location: Option<Location>,
     /// The finding that foretold it.
@@ -56,6 +59,8 @@ impl Diagnosis {
         Self {
             ways: ways(&operation, row),
             target: if is_about_holders { Target::of_operation(&operation) } else { None },
+            probe: if is_about_holders { Probe::of_operation(&operation) } else { None },
+            probed: None,
             operation,
             row,
             verdict,
@@ -72,6 +77,20 @@ impl Diagnosis {
     pub fn answer<'a>(&self, answers: &'a [Answer]) -> Option<&'a Answer> {
         let target = self.target.as_ref()?;
         answers.iter().find(|answer| answer.target.id == target.id)
+    }
+
+    /// Takes in the answer to its probe.
+    pub fn settle(&mut self, probed: Probed) {
+        match &probed {
+            // Nothing is left to force or to free, so no way that loses data is offered.
+            Ok(seen) if seen.is_clear() => {
+                self.verdict = Verdict::Clear;
+                self.ways = Vec::from_iter(advice("run-again", &self.operation, None));
+            }
+            Ok(_) => self.verdict = Verdict::Act,
+            Err(_) => {}
+        }
+        self.probed = Some(probed);
     }
 
     /// Takes in what AWS says now.

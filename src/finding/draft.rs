@@ -3,7 +3,7 @@
 use super::{Outsider, Part, Problem, Risk, Way};
 use crate::catalog::RuleId;
 use crate::level::Severity;
-use crate::model::{Evidence, InstanceId};
+use crate::model::{Evidence, InstanceId, Model};
 use crate::source::Name;
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,8 @@ pub(crate) struct Draft {
     /// Keeps it below its rule's level, where this case is milder.
     pub ceiling: Severity,
     pub risk: Risk,
+    /// It is a create that fails, so it is triggered whether or not anything is deleted.
+    is_at_create: bool,
     pub key: MergeKey,
     pub live: Option<Verification>,
 }
@@ -92,6 +94,7 @@ impl Draft {
             ways: Vec::new(),
             ceiling: Severity::Error,
             risk: Risk::Sure,
+            is_at_create: false,
             key: MergeKey::Block,
             live: None,
         }
@@ -125,6 +128,15 @@ impl Draft {
 
     pub fn at_most(self, ceiling: Severity) -> Self {
         Self { ceiling, ..self }
+    }
+
+    pub fn at_create(self) -> Self {
+        Self { is_at_create: true, ..self }
+    }
+
+    /// Whether what is about to happen runs into it.
+    pub fn is_triggered(&self, model: &Model) -> bool {
+        model.is_deleted(self.deletes) || (self.is_at_create && model.has_changes())
     }
 
     pub fn risk(self, risk: Risk) -> Self {

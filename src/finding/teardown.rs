@@ -37,8 +37,10 @@ pub(crate) enum Teardown {
     AccessGoesFirst,
     /// Its provider block has the token of this data source.
     TokenExpires { provider: Node, token: Node },
-    /// AWS shows that this is attached or sends to it, and nothing in the apply undoes that.
-    UsedNow { outcome: String },
+    /// AWS shows a user of it that is in no state, so nothing in the apply removes that.
+    UsedNow,
+    /// It is to be created, and AWS shows that a deleted secret has its name.
+    NameTakenNow,
 }
 
 /// The ways out of those problems, where no general one serves.
@@ -50,12 +52,14 @@ pub(crate) enum TeardownWay {
     Rename(InstanceId),
     /// Take the right to create a log group from the role that these resources grant it to.
     DropCreateLogGroup(Vec<InstanceId>),
-    /// Deny that right to the role of a writer.
-    DenyCreateLogGroup { writer: InstanceId },
     /// Leave a log group to the service that writes it.
     StopManaging(InstanceId),
     /// Add a plain attachment for each policy of this exclusive list.
     AttachEach(InstanceId),
+    /// Have whoever made a user that is in no state let go.
+    AskOwner,
+    /// Take back the deleted secret that has this one's name.
+    RestoreSecret(InstanceId),
     /// Have a provider fetch a token whenever it needs one.
     FetchTokens { provider: Node, token: Node },
 }

@@ -224,7 +224,11 @@ impl Way {
     /// Whether it would replace something that keeps data, itself or by a cascade.
     fn is_harmful(&self, model: &Model) -> bool {
         let replaced = self.replaces(model);
-        if replaced.iter().any(|it| model.entry(it.instance).may_keep_data()) {
+        // An object whose delete is skipped stays in AWS with all that it keeps.
+        let is_lost = |it: &Replaced| {
+            model.entry(it.instance).may_keep_data() && model.skipped_delete(it.instance).is_none()
+        };
+        if replaced.iter().any(is_lost) {
             return true;
         }
         // A rebuilt holder has a new id, which may in turn replace whatever refers to it.

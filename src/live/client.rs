@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime};
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
-use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::http_request::{
+    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings, sign,
+};
 use aws_smithy_http_client::Connector;
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
@@ -32,8 +34,10 @@ const FILTER_VALUES: usize = 200;
 const PAGES: usize = 2_000;
 const REPLY_BYTES: usize = 64 << 20;
 const ATTEMPTS: u32 = 5;
+pub(super) const FORM: &str = "application/x-www-form-urlencoded; charset=utf-8";
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub(super) const RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -113,6 +117,21 @@ fn causes(error: &(dyn std::error::Error + 'static)) -> String {
         .join(": ")
 }
 
+/// A request that is ready to be signed.
+pub(super) struct Outgoing {
+    pub method: &'static str,
+    pub uri: String,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+    /// For the signature. A global service has one of its own.
+    pub region: String,
+}
+
+/// A region may come from a state or a log, and becomes part of a host name.
+pub(super) fn is_region(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
 /// Calls to one region.
 pub(super) struct Client<'a> {
     pub connection: &'a Connection,
@@ -176,6 +195,17 @@ impl Client<'_> {
         operation: Operation,
         parameters: &[(String, String)],
     ) -> Result<Value, Failure> {
+        let request = self.query(operation, parameters);
+        self.exchange(operation, &request, |status, body| interpret(operation, status, body)).await
+    }
+
+    /// Sends a request until `read` has an answer, or a failure that will not pass.
+    pub async fn exchange<T>(
+        &self,
+        operation: Operation,
+        request: &Outgoing,
+        read: impl Fn(u16, &str) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let Connection { permits, timeout, .. } = self.connection;
         let _permit = permits.acquire().await;
         let failure = |cause: String| Failure {
@@ -187,8 +217,8 @@ impl Client<'_> {
         loop {
             // A stalled call has used up much time already, and is tried only once more.
             let (outcome, cost) =
-                match tokio::time::timeout(*timeout, self.send(operation, parameters)).await {
-                    Ok(Ok((status, body))) => (interpret(operation, status, &body), 1),
+                match tokio::time::timeout(*timeout, self.send(operation.service, request)).await {
+                    Ok(Ok((status, body))) => (read(status, &body), 1),
                     Ok(Err(error)) => (Err(failure(causes(&*error))), 2),
                     Err(_) => (
                         Err(failure(format!("no answer within {} seconds", timeout.as_secs_f32()))),
@@ -205,7 +235,8 @@ impl Client<'_> {
         }
     }
 
-    fn endpoint(&self, service: Service) -> String {
+    /// The endpoint that the user has set, if any.
+    pub fn configured_endpoint(&self, service: Service) -> Option<String> {
         let config = &self.connection.config;
         let key = ServiceConfigKey::builder()
             .service_id(service.id)
@@ -216,24 +247,20 @@ impl Client<'_> {
         let configured = key
             .and_then(|key| config.service_config()?.load_config(key))
             .or_else(|| config.endpoint_url().map(str::to_owned));
-        let standard = || {
-            format!(
-                "https://{}",
-                service.host(
-                    self.region,
-                    config.use_fips() == Some(true),
-                    config.use_dual_stack() == Some(true)
-                )
-            )
-        };
-        configured.unwrap_or_else(standard).trim_end_matches('/').to_owned()
+        Some(configured?.trim_end_matches('/').to_owned())
     }
 
-    async fn send(
-        &self,
-        operation: Operation,
-        parameters: &[(String, String)],
-    ) -> Result<(u16, String), AnyError> {
+    pub fn uses_fips(&self) -> bool {
+        self.connection.config.use_fips() == Some(true)
+    }
+
+    pub fn endpoint(&self, service: Service) -> String {
+        let uses_dual_stack = self.connection.config.use_dual_stack() == Some(true);
+        let host = service.host(self.region, self.uses_fips(), uses_dual_stack);
+        self.configured_endpoint(service).unwrap_or_else(|| format!("https://{host}"))
+    }
+
+    fn query(&self, operation: Operation, parameters: &[(String, String)]) -> Outgoing {
         let Operation { service, action, .. } = operation;
         let query: String = parameters
             .iter()
@@ -256,18 +283,29 @@ impl Client<'_> {
                 format!("Action={action}&Version={}{query}", service.version),
             ),
         };
-        let headers = [("content-type", "application/x-www-form-urlencoded; charset=utf-8")];
+        let headers = vec![("content-type", FORM.to_owned())];
+        Outgoing { method, uri, headers, body, region: self.region.to_owned() }
+    }
+
+    async fn send(&self, service: Service, outgoing: &Outgoing) -> Result<(u16, String), AnyError> {
+        let Outgoing { method, uri, headers, body, region } = outgoing;
+        let headers = headers.iter().map(|(name, value)| (*name, value.as_str()));
+        let mut settings = SigningSettings::default();
+        // S3 alone wants the hash of the body in a header, and its path encoded only once.
+        if service == operation::S3 {
+            settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
+            settings.percent_encoding_mode = PercentEncodingMode::Single;
+        }
         let signing = aws_sigv4::sign::v4::SigningParams::builder()
             .identity(self.identity)
-            .region(self.region)
+            .region(region)
             .name(service.name);
-        let signing =
-            signing.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
+        let signing = signing.time(SystemTime::now()).settings(settings).build()?.into();
         let signed = sign(
             SignableRequest::new(
                 method,
-                &uri,
-                headers.into_iter(),
+                uri,
+                headers.clone(),
                 SignableBody::Bytes(body.as_bytes()),
             )?,
             &signing,
@@ -275,16 +313,15 @@ impl Client<'_> {
         .into_parts()
         .0;
 
-        let mut request = Request::get(&uri)?;
-        request.set_method(method)?;
+        let mut request = Request::get(uri)?;
+        request.set_method(*method)?;
         for (name, value) in headers
-            .into_iter()
             .chain(signed.headers())
             .chain([("user-agent", concat!("tfsnag/", env!("CARGO_PKG_VERSION")))])
         {
             request.headers_mut().try_insert(name.to_owned(), value.to_owned())?;
         }
-        *request.body_mut() = SdkBody::from(body);
+        *request.body_mut() = SdkBody::from(body.as_str());
         let response = self.connection.connector.call(request).await?;
         let status = response.status().as_u16();
         let bytes = Limited::new(response.into_body(), REPLY_BYTES).collect().await?.to_bytes();
@@ -307,16 +344,22 @@ fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Fai
     if status == 200 && is_answer {
         return Ok(reply.get_mut(format!("{action}Result")).map(Value::take).unwrap_or(reply));
     }
+    Err(refusal(operation, status, &reply))
+}
+
+/// What a reply that is no answer means.
+pub(super) fn refusal(operation: Operation, status: u16, reply: &Value) -> Failure {
     let error = [&reply["Errors"]["Error"], &reply["Error"]]
         .into_iter()
         .find(|it| it.is_object())
-        .unwrap_or(&reply);
+        .unwrap_or(reply);
     let (code, permission) = (text(&error["Code"]), operation.permission());
     let said = [&error["Message"], &error["message"]].map(text).concat();
     let is_throttled = status == 429
         || matches!(code, "RequestLimitExceeded" | "Throttling" | "ThrottlingException");
-    let is_denied = matches!(code, "UnauthorizedOperation" | "AccessDenied")
-        || (status == 403 && (said.is_empty() || said.contains("not authorized")));
+    let is_denied =
+        matches!(code, "UnauthorizedOperation" | "AccessDenied" | "AccessDeniedException")
+            || (status == 403 && (said.is_empty() || said.contains("not authorized")));
     let message = match code {
         "ExpiredToken" | "ExpiredTokenException" | "RequestExpired" => {
             format!("the AWS credentials have expired ({code}); log in again")
@@ -334,11 +377,11 @@ fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Fai
         .trim_end()
         .to_owned(),
     };
-    Err(Failure {
+    Failure {
         code: code.to_owned(),
         message,
         is_passing: is_throttled || status >= 500 || status == 200,
-    })
+    }
 }
 
 /// AWS says which kind of policy denied a call. Granting the permission helps only if the caller's

@@ -1,5 +1,6 @@
-//! Asks AWS what holds a subnet, security group, gateway, VPC or interface now. This is the only
-//! network code, and it makes only the read-only calls in [`operation`].
+//! Asks AWS what holds a subnet, security group, gateway, VPC or interface now, and whether a
+//! store is empty. This is the only network code, and it makes only the read-only calls in
+//! [`operation`].
 
 // Without the feature nothing fills an answer, and the modules that reach the network are left out.
 #![cfg_attr(not(feature = "live"), allow(dead_code))]
@@ -18,6 +19,10 @@ mod inventory;
 mod operation;
 mod outside;
 mod owners;
+mod probe;
+#[cfg(feature = "live")]
+mod probing;
+mod settle;
 #[cfg_attr(not(feature = "live"), path = "absent.rs")]
 mod survey;
 mod verify;
@@ -26,6 +31,7 @@ mod xml;
 
 pub(crate) use attribution::{attribute, doomed_targets, target_of};
 pub(crate) use ids::targets_in;
+pub(crate) use probe::{Probe, Probed};
 pub(crate) use survey::Aws;
 pub(crate) use verify::verify;
 

@@ -19,6 +19,13 @@ const ELB_V2: Service = Service {
     version: "2015-12-01",
 };
 pub(super) const LAMBDA: Service = Service { name: "lambda", id: "Lambda", version: "2015-03-31" };
+pub(super) const S3: Service = Service { name: "s3", id: "S3", version: "2006-03-01" };
+pub(super) const ECR: Service = Service { name: "ecr", id: "ECR", version: "2015-09-21" };
+pub(super) const IAM: Service = Service { name: "iam", id: "IAM", version: "2010-05-08" };
+pub(super) const ROUTE_53: Service =
+    Service { name: "route53", id: "Route 53", version: "2013-04-01" };
+const SECRETS: Service =
+    Service { name: "secretsmanager", id: "Secrets Manager", version: "2017-10-17" };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Operation {
@@ -66,6 +73,14 @@ pub(super) const BALANCER_TAGS: Operation =
 pub(super) const CLASSIC_TAGS: Operation =
     other(ELB, "DescribeTags", "TagDescriptions", "LoadBalancerName");
 pub(super) const FUNCTIONS: Operation = other(LAMBDA, "ListFunctions", "Functions", "FunctionArn");
+/// The call is ListObjectVersions, whose permission has this name.
+pub(super) const OBJECT_VERSIONS: Operation = other(S3, "ListBucketVersions", "", "");
+pub(super) const IMAGES: Operation = other(ECR, "ListImages", "", "");
+pub(super) const HOSTED_ZONE: Operation = other(ROUTE_53, "GetHostedZone", "", "");
+/// Gives a secret's dates, and never its value.
+pub(super) const SECRET: Operation = other(SECRETS, "DescribeSecret", "", "");
+pub(super) const POLICY_ENTITIES: Operation = other(IAM, "ListEntitiesForPolicy", "", "");
+pub(super) const TARGET_GROUPS: Operation = other(ELB_V2, "DescribeTargetGroups", "", "");
 /// Needs no permission.
 pub(super) const IDENTITY: Operation = other(STS, "GetCallerIdentity", "", "Account");
 
@@ -90,7 +105,8 @@ impl Service {
             .into_iter()
             .find(|(prefix, ..)| region.starts_with(prefix))
             .unwrap_or(("", "amazonaws.com", "api.aws"));
-        let is_always_fips = region.starts_with("us-gov-") && self != LAMBDA && !use_dual_stack;
+        let is_always_fips =
+            region.starts_with("us-gov-") && ![LAMBDA, SECRETS].contains(&self) && !use_dual_stack;
         format!(
             "{}{}.{region}.{}",
             self.name,
@@ -125,6 +141,9 @@ mod tests {
         let policy: serde_json::Value =
             serde_json::from_str(include_str!("../../docs/iam-policy.json")).unwrap();
         assert_eq!(policy["Statement"][0]["Action"], serde_json::json!(needed));
+        let probes = [OBJECT_VERSIONS, IMAGES, HOSTED_ZONE, SECRET, POLICY_ENTITIES, TARGET_GROUPS];
+        let optional: std::collections::BTreeSet<String> = probes.map(Operation::permission).into();
+        assert_eq!(policy["Statement"][1]["Action"], serde_json::json!(optional));
     }
 
     #[test]

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_smithy_runtime_api::client::identity::Identity;
 use futures_util::future::join_all;
 
-use super::client::{Client, Connection};
+use super::client::{Client, Connection, is_region};
 use super::details::Details;
 use super::inventory::{self, Found};
 use super::xml::text;
-use super::{Answer, Blocker, Options, Target, Thing, operation, owners};
+use super::{Answer, Blocker, Options, Probe, Probed, Target, Thing, operation, owners, probing};
 
 pub(crate) struct Aws {
     runtime: tokio::runtime::Runtime,
@@ -57,6 +57,11 @@ impl Aws {
         answers
     }
 
+    /// An answer for each probe, in their order.
+    pub fn probe(&self, probes: &[Probe]) -> Vec<Probed> {
+        self.runtime.block_on(probing::ask_all(&self.connection, probes))
+    }
+
     async fn in_region(
         &self,
         identity: &Result<Identity, String>,
@@ -65,10 +70,7 @@ impl Aws {
     ) -> Result<(), String> {
         let identity = identity.as_ref()?;
         let region = region.ok_or("there is no AWS region: pass --region, or set AWS_REGION")?;
-        // The region may come from a state, and becomes part of a host name.
-        if region.is_empty()
-            || !region.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-        {
+        if !is_region(region) {
             return Err("its region is not a valid name".into());
         }
         let client = Client { connection: &self.connection, identity, region };

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::attribution::{attribute, doomed_targets, holdings_of};
 use super::outside::{attribute_outside, belongs_to};
 use super::owners::{self, Leaves};
+use super::settle::settle;
 use super::{Answer, Aws, Blocker, TargetKind, Verdict};
 use crate::analysis::OtherModels;
 use crate::catalog::RuleId;
@@ -35,7 +36,9 @@ pub(crate) fn verify(
         }
     }
     drafts.extend(answers.iter().filter_map(|answer| verifier.unexpected(answer)));
-    gaps(model, &answers)
+    let mut gaps = gaps(model, &answers);
+    gaps.extend(settle(aws, model, drafts));
+    gaps
 }
 
 /// One for each thing that AWS would not say.

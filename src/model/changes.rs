@@ -84,6 +84,11 @@ impl Model<'_> {
         self.facts.changes()?.edited(instance)
     }
 
+    /// The instances of a type that are about to be created at a new address.
+    pub fn created(&self, type_name: &str) -> Vec<InstanceId> {
+        self.facts.changes().map(|changes| changes.created(type_name)).unwrap_or_default()
+    }
+
     /// What happens to it in AWS, where a delete that is skipped only forgets it.
     pub fn action(&self, instance: InstanceId) -> Option<Action> {
         let action = self.change(instance)?.action;
@@ -122,7 +127,7 @@ impl Model<'_> {
     }
 
     pub fn loses_data_when_deleted(&self, instance: InstanceId) -> bool {
-        self.entry(instance).keeps_data()
+        self.entry(instance).keeps_data() && self.skipped_delete(instance).is_none()
     }
 
     /// The value at a path once the change is applied.

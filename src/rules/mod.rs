@@ -10,25 +10,39 @@ macro_rules! page {
 
 pub(crate) mod across;
 mod capacity_provider_ordering;
+mod cluster_access_ordering;
+mod cluster_route_ordering;
 mod controller_ordering;
 mod create_first_detaches_policy;
+mod create_first_loses_object;
 mod deletion_protected;
 mod emr_default_security_groups;
 mod emr_revoke_rules;
+mod final_snapshot_name_reused;
+mod held_by_snapshot;
 mod hidden_network_dependency;
 mod in_use_replacement;
+mod karpenter_ordering;
 mod lambda_edge_replica;
 mod lingering_interface;
+mod log_group_recreated;
 mod missing_final_snapshot;
 mod missing_gateway_dependency;
 mod missing_moved_block;
 mod missing_policy_dependency;
+mod name_clash;
+mod name_still_taken;
+mod not_empty;
+mod scaling_group_cannot_drain;
 mod security_group_in_use;
 mod security_group_replacement;
 mod shapes;
 mod spot_fleet_orphan_instances;
+mod static_cluster_token;
+mod still_attached;
 mod subnet_in_use;
 mod unused_suppression;
+mod volume_still_mounted;
 mod vpc_in_use;
 
 use std::borrow::Cow;
@@ -58,6 +72,20 @@ pub(crate) static BUILTIN: &[Rule] = &[
     create_first_detaches_policy::RULE,
     missing_final_snapshot::RULE,
     deletion_protected::RULE,
+    not_empty::RULE,
+    still_attached::RULE,
+    held_by_snapshot::RULE,
+    final_snapshot_name_reused::RULE,
+    volume_still_mounted::RULE,
+    scaling_group_cannot_drain::RULE,
+    name_still_taken::RULE,
+    log_group_recreated::RULE,
+    name_clash::RULE,
+    create_first_loses_object::RULE,
+    karpenter_ordering::RULE,
+    cluster_route_ordering::RULE,
+    cluster_access_ordering::RULE,
+    static_cluster_token::RULE,
     vpc_in_use::RULE,
     unused_suppression::RULE,
 ];

@@ -156,6 +156,9 @@ impl Wording<'_, '_> {
         if live.confirmed {
             return format!("; AWS confirms it: {}", few(live.blockers.iter().cloned()));
         }
+        if let Problem::Teardown(_) = self.draft.problem {
+            return "; lowered, because AWS shows nothing in the way now".to_owned();
+        }
         let absent = match (self.rule.live, self.with_outsiders(self.parties(Part::is_blocker))) {
             (Some(LiveCheck::GroupRules), _) => "no rule of another group that names it".to_owned(),
             (_, holders) if holders.0.is_empty() => {

@@ -79,9 +79,11 @@ impl Wording<'_, '_> {
                 self.placer.item(*provider).type_name,
                 self.describe(*token)
             ),
-            Teardown::UsedNow { outcome } => {
-                format!("{name} is in use by something that stays, so its delete {outcome}")
-            }
+            Teardown::UsedNow => format!(
+                "{name} is used by something outside this plan, so its delete {}",
+                self.refusal()
+            ),
+            Teardown::NameTakenNow => format!("the create of {name} will fail: its name is taken"),
         }
     }
 
@@ -148,7 +150,8 @@ impl Wording<'_, '_> {
             Teardown::AccessGoesFirst | Teardown::TokenExpires { .. } => {
                 "is deleted through the cluster's API"
             }
-            Teardown::UsedNow { .. } => return self.why_deleted(subject),
+            Teardown::NameTakenNow => "is taken until the recovery window ends",
+            Teardown::UsedNow => return self.why_deleted(subject),
         }
         .to_owned()
     }

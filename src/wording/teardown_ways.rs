@@ -12,11 +12,18 @@ impl Wording<'_, '_> {
         Some(match way {
             TeardownWay::Empty(store) => Advice::new(
                 "empty",
-                format!("Or remove what {} has by hand, before the apply.", self.name(*store)),
+                format!(
+                    "Empty {} by hand before the apply, and leave its flag off.",
+                    self.name(*store)
+                ),
             ),
             TeardownWay::Rename(instance) => self.rename(*instance),
             TeardownWay::DropCreateLogGroup(grants) => self.drop_create_log_group(grants),
-            TeardownWay::DenyCreateLogGroup { writer } => self.deny_create_log_group(*writer)?,
+            TeardownWay::AskOwner => Advice::new(
+                "ask-owner",
+                "Find who made what AWS lists, and have them take it off before the apply.",
+            ),
+            TeardownWay::RestoreSecret(secret) => self.restore_secret(*secret),
             TeardownWay::StopManaging(group) => self.stop_managing(*group),
             TeardownWay::AttachEach(list) => self.attach_each(*list)?,
             TeardownWay::FetchTokens { provider, token } => self.fetch_tokens(*provider, *token),
@@ -26,7 +33,7 @@ impl Wording<'_, '_> {
     fn rename(&self, instance: InstanceId) -> Advice {
         let block = self.block(instance);
         let argument = self.model.entry(instance).path(Field::Name).unwrap_or("name");
-        let title = if self.model.is_replaced(instance) {
+        let title = if self.model.has_changes() && !self.model.destroys_all() {
             format!("Give {block} another `{argument}` in the same apply.")
         } else {
             format!("Give {block} another `{argument}` each time that it is made again.")
@@ -35,46 +42,25 @@ impl Wording<'_, '_> {
     }
 
     fn drop_create_log_group(&self, grants: &[InstanceId]) -> Advice {
-        let grants = self.blocks(grants.iter().copied());
-        Advice::new("drop-permission", format!("Take `logs:CreateLogGroup` out of {grants}."))
-            .step("In place of a policy of AWS's, write one of your own with its other actions.")
-            .caution("Whatever else has that role can then log only to groups that exist.")
+        let title = format!("Take `logs:CreateLogGroup` out of {}.", self.blocks(grants.to_vec()));
+        let mut advice = Advice::new("drop-permission", title);
+        let is_attachment =
+            |&it: &InstanceId| self.model.entry(it).grants.iter().any(|it| it.policy_arn.is_some());
+        if grants.iter().any(is_attachment) {
+            advice = advice.step(
+                "A policy of AWS's cannot be edited: attach a copy of it without that action, and \
+                 keep `logs:CreateLogStream` and `logs:PutLogEvents`.",
+            );
+        }
+        advice.caution("Whatever else has that role can then log only to groups that exist.")
     }
 
-    /// The snippet goes beside the writer, so that it can name the role as the writer does.
-    fn deny_create_log_group(&self, writer: InstanceId) -> Option<Advice> {
-        let (model, group) = (self.model, self.draft.subject.instance);
-        let node = model.node(writer)?;
-        let is_single = |it| model.node(it).is_some_and(|node| self.placer.repeat(node).is_none());
-        if !model.is_editable(writer)
-            || !model.are_in_one_module(writer, group)
-            || !(is_single(writer) && is_single(group))
-        {
-            return None;
-        }
-        let path = model.entry(writer).logs.as_ref()?.role.as_deref()?;
-        let arn = self.placer.text_of(node, path)?;
-        let role = match arn.strip_suffix(".arn") {
-            Some(role) if role.starts_with("aws_iam_role.") => format!("{role}.name"),
-            _ => format!("basename({arn})"),
-        };
-        let (own, group) = (&model.address(writer).resource, &model.address(group).resource);
-        let title = format!("Deny {} the right to create it.", self.block(writer));
-        Some(Advice::new("deny-permission", title).snippet(format!(
-            r#"# Beside {own}:
-resource "aws_iam_role_policy" "{name}_no_log_group" {{
-  role = {role}
-  policy = jsonencode({{
-    Version = "2012-10-17"
-    Statement = [{{
-      Effect   = "Deny"
-      Action   = "logs:CreateLogGroup"
-      Resource = [{group}.arn, "${{{group}.arn}}:*"]
-    }}]
-  }})
-}}"#,
-            name = own.name
-        )))
+    fn restore_secret(&self, secret: InstanceId) -> Advice {
+        let title = "Restore the deleted secret, and import it.";
+        Advice::new("restore", title)
+            .step("Run `aws secretsmanager restore-secret --secret-id NAME`, which prints its ARN.")
+            .snippet(format!("import {{\n  to = {}\n  id = \"ARN\"\n}}", self.name(secret)))
+            .caution("It comes back with its old value.")
     }
 
     fn stop_managing(&self, group: InstanceId) -> Advice {

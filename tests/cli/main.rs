@@ -3,6 +3,7 @@
 mod across;
 mod advice;
 mod check;
+mod disposable;
 mod edits;
 mod fixes;
 mod formats;

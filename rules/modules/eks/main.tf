@@ -14,11 +14,14 @@ variable "node_security_group_id" { default = "" }
 variable "node_security_group_name" { default = null }
 variable "node_security_group_use_name_prefix" { default = true }
 variable "node_security_group_tags" { default = {} }
+variable "create_cloudwatch_log_group" { default = true }
 variable "tags" { default = {} }
 
 # Until 20.x.
 variable "cluster_name" { default = "" }
 variable "cluster_ip_family" { default = null }
+variable "cluster_enabled_log_types" { default = ["api"] }
+variable "cluster_endpoint_private_access" { default = true }
 variable "create_cluster_security_group" { default = true }
 variable "cluster_security_group_id" { default = "" }
 variable "cluster_additional_security_group_ids" { default = [] }
@@ -29,6 +32,8 @@ variable "fargate_profile_defaults" { default = {} }
 # From 21.0.
 variable "name" { default = "" }
 variable "ip_family" { default = null }
+variable "enabled_log_types" { default = ["api"] }
+variable "endpoint_private_access" { default = true }
 variable "create_security_group" { default = true }
 variable "security_group_id" { default = "" }
 variable "additional_security_group_ids" { default = [] }
@@ -97,13 +102,24 @@ resource "aws_security_group" "node" {
   }
 }
 
+resource "aws_cloudwatch_log_group" "this" {
+  count = var.create && var.create_cloudwatch_log_group ? 1 : 0
+
+  name = "/aws/eks/${local.name}/cluster"
+}
+
 resource "aws_eks_cluster" "this" {
   count = var.create ? 1 : 0
 
   name     = local.name
   role_arn = try(aws_iam_role.this[0].arn, var.iam_role_arn)
 
+  # Only whether there are any matters.
+  enabled_cluster_log_types = try(length(var.enabled_log_types), 0) == 0 ? [] : var.cluster_enabled_log_types
+
   vpc_config {
+    endpoint_private_access = var.endpoint_private_access && var.cluster_endpoint_private_access
+
     subnet_ids = coalescelist(var.control_plane_subnet_ids, var.subnet_ids)
     security_group_ids = concat(
       local.has_security_group ? aws_security_group.cluster[*].id : [var.cluster_security_group_id, var.security_group_id],
@@ -116,7 +132,7 @@ resource "aws_eks_cluster" "this" {
   }
 
   # It waits for the nodes' security group by way of the rules between the two groups.
-  depends_on = [aws_iam_role_policy_attachment.this, local.node_security_group_id]
+  depends_on = [aws_iam_role_policy_attachment.this, aws_cloudwatch_log_group.this, local.node_security_group_id]
 }
 
 module "eks_managed_node_group" {

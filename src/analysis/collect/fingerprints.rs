@@ -11,7 +11,7 @@ use crate::model::{InstanceId, Model};
 /// `base` is the top of the repository.
 pub(super) fn of(draft: &Draft, rule: RuleId, model: &Model, root: &Path, base: &Path) -> String {
     let subject = draft.subject.instance;
-    let is_triggered = model.is_deleted(draft.deletes);
+    let is_triggered = draft.is_triggered(model);
     let (cause, has_keys) = match draft.key {
         MergeKey::Block => (None, false),
         MergeKey::Cause(cause) => (Some(cause), false),

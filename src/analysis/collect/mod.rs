@@ -142,7 +142,7 @@ impl Collector {
             Some(index) => related[index].message.clone(),
             None => wording.label(),
         };
-        let (is_triggered, ways) = (model.is_deleted(draft.deletes), wording.ways());
+        let (is_triggered, ways) = (draft.is_triggered(model), wording.ways());
         self.merge(Finding {
             rule,
             severity: selected.severity(&draft, model, scope.lifespan),

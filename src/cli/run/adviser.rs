@@ -139,6 +139,9 @@ impl Adviser {
         });
         let answers = self.ask(&log.diagnoses);
         log.diagnoses.iter_mut().for_each(|diagnosis| diagnosis.learn(&answers));
+        if !self.arguments.offline && log.diagnoses.iter().any(|it| it.probe.is_some()) {
+            self.asker.get_or_init(|| Asker::new(&self.arguments.aws)).settle(&mut log.diagnoses);
+        }
         let _ = sender.send(self.text(HEADLINE, &log, answers));
     }
 

@@ -47,6 +47,12 @@ fn explain(terminal: &Terminal, arguments: &Why, given: &Given) -> Result<Exit, 
     if let Some(log) = &mut question.log {
         checkout::add_source(terminal, &terminal.cwd, given, &mut log.diagnoses);
         log.diagnoses.iter_mut().for_each(|diagnosis| diagnosis.learn(&answers));
+        if question::offline_reason(arguments).is_none()
+            && log.diagnoses.iter().any(|diagnosis| diagnosis.probe.is_some())
+        {
+            let asker = Asker::new(&arguments.aws);
+            waiting("Asking AWS".into(), || asker.settle(&mut log.diagnoses));
+        }
     }
     let explanation = Explanation {
         log: question.log.as_ref(),

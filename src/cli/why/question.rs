@@ -104,7 +104,7 @@ impl Question {
     }
 }
 
-fn offline_reason(arguments: &Why) -> Option<&'static str> {
+pub(super) fn offline_reason(arguments: &Why) -> Option<&'static str> {
     if arguments.offline {
         Some("--offline is set")
     } else if !cfg!(feature = "live") {

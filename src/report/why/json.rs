@@ -34,6 +34,10 @@ fn failure(diagnosis: &Diagnosis, cwd: &Path) -> Value {
             "ways": finding.ways,
         })
     });
+    let seen = diagnosis.probed.as_ref().map(|probed| match probed {
+        Ok(seen) => json!({ "clear": seen.is_clear(), "seen": seen.describe() }),
+        Err(problem) => json!({ "problem": problem }),
+    });
     json!({
         "address": operation.address.as_ref().map(ToString::to_string),
         "unit": operation.unit,
@@ -45,6 +49,7 @@ fn failure(diagnosis: &Diagnosis, cwd: &Path) -> Value {
         "rule": diagnosis.rule(),
         "reason": diagnosis.reason,
         "verdict": diagnosis.verdict,
+        "aws": seen,
         "ways": diagnosis.ways,
         "prevention": diagnosis.row.map(|row| &row.prevent),
         "location": file_and_line_json(&diagnosis.location, cwd),

@@ -208,6 +208,15 @@ impl Page<'_> {
         for (problem, ids) in unanswered {
             remarks.push(format!("Could not tell who holds {}: {problem}.", few(ids)));
         }
+        let mut unsettled: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for Diagnosis { probe, probed, .. } in &log.diagnoses {
+            if let (Some(probe), Some(Err(problem))) = (probe, probed) {
+                unsettled.entry(problem).or_default().push(probe.id.clone());
+            }
+        }
+        for (problem, ids) in unsettled {
+            remarks.push(format!("Could not tell the present state of {}: {problem}.", few(ids)));
+        }
         if log.unfinished_writes > 0 {
             let operations = count(log.unfinished_writes, "operation");
             remarks.push(format!("The log ends during {operations} to create or update."));
@@ -226,7 +235,17 @@ impl Page<'_> {
     }
 }
 
-fn act_or_wait(diagnosis: &Diagnosis) -> &'static str {
+fn act_or_wait(diagnosis: &Diagnosis) -> String {
+    match &diagnosis.probed {
+        Some(Ok(seen)) if seen.is_clear() => {
+            format!("clear: AWS now shows that {}.", seen.describe())
+        }
+        Some(Ok(seen)) => format!("act: AWS shows that {}.", seen.describe()),
+        _ => from_the_log(diagnosis).to_owned(),
+    }
+}
+
+fn from_the_log(diagnosis: &Diagnosis) -> &'static str {
     match diagnosis.verdict {
         Verdict::Act => "act: waiting will not help.",
         Verdict::Wait | Verdict::Clear => "wait: it will pass without you.",

@@ -1,0 +1,150 @@
+//! Roots that are destroyed and created again unattended.
+
+use crate::sandbox::{Sandbox, column};
+
+const BUCKET: &str = r#"
+provider "aws" {}
+resource "aws_s3_bucket" "assets" {}
+"#;
+
+const SECRET: &str = r#"
+resource "aws_secretsmanager_secret" "token" {
+  name = "token"
+}
+"#;
+
+fn findings(text: &str, flags: &str) -> Vec<String> {
+    Sandbox::new(&[("main.tf", text)]).findings(&format!("check {flags}"))
+}
+
+#[test]
+fn only_a_disposable_root_hears_of_contents_and_names() {
+    let text = format!("{BUCKET}{SECRET}");
+    assert_eq!(findings(&text, "--strict"), Vec::<String>::new());
+    let sandbox = Sandbox::new(&[("main.tf", &text)]);
+    let report = sandbox.json("check --disposable");
+    assert_eq!(column(&report["findings"], "/severity"), ["warning", "warning"]);
+    assert_eq!(column(&report["findings"], "/stops"), ["destroy", "next-apply"]);
+    sandbox.run("check --disposable").says(0, "Will the destroy finish?");
+    sandbox.run("check --disposable --fail-on warning").says(1, "Will the next apply work?");
+}
+
+#[test]
+fn settings_make_one_root_disposable() {
+    let sandbox = Sandbox::new(&[
+        (".tfsnag.toml", "[[roots]]\npath = \"preview\"\ndisposable = true\n"),
+        ("preview/main.tf", BUCKET),
+        ("production/main.tf", BUCKET),
+    ]);
+    assert_eq!(column(&sandbox.json("check")["findings"], "/location/path"), ["preview/main.tf"]);
+}
+
+#[test]
+fn no_fix_sets_a_force_flag() {
+    let sandbox = Sandbox::new(&[("main.tf", BUCKET)]);
+    sandbox.run("check --disposable --fix --unsafe-fixes").says(0, "not-empty");
+    assert_eq!(sandbox.read("main.tf"), BUCKET);
+}
+
+#[test]
+fn a_kept_object_keeps_its_name() {
+    let group = |naming: &str| {
+        format!("resource \"aws_cloudwatch_log_group\" \"a\" {{\n{naming}\nskip_destroy = true\n}}")
+    };
+    let named = findings(&group("name = \"app\""), "--disposable");
+    assert_eq!(named, ["warning name-still-taken aws_cloudwatch_log_group.a"]);
+    assert_eq!(findings(&group("name_prefix = \"app\""), "--disposable"), Vec::<String>::new());
+}
+
+#[test]
+fn a_skipped_delete_is_not_refused() {
+    let attachment = |flag: bool| {
+        format!(
+            "resource \"aws_volume_attachment\" \"a\" {{\n\
+             instance_id = \"i-1\"\nskip_destroy = {flag}\n}}"
+        )
+    };
+    let deleted = findings(&attachment(false), "--disposable");
+    assert_eq!(deleted, ["warning volume-still-mounted aws_volume_attachment.a"]);
+    assert_eq!(findings(&attachment(true), "--disposable"), Vec::<String>::new());
+}
+
+#[test]
+fn outlines_pass_on_the_flags_of_buckets_and_secrets() {
+    let calls = |bucket: &str, secret: &str| {
+        format!(
+            r#"
+            module "assets" {{
+              source  = "terraform-aws-modules/s3-bucket/aws"
+              version = "4.1.2"
+              {bucket}
+            }}
+            module "token" {{
+              source  = "terraform-aws-modules/secrets-manager/aws"
+              version = "1.3.1"
+              name    = "token"
+              {secret}
+            }}"#
+        )
+    };
+    let expected = [
+        "warning not-empty module.assets.aws_s3_bucket.this",
+        "warning name-still-taken module.token.aws_secretsmanager_secret.this",
+    ];
+    assert_eq!(findings(&calls("", ""), "--disposable"), expected);
+    let cured = calls("force_destroy = true", "recovery_window_in_days = 0");
+    assert_eq!(findings(&cured, "--disposable --strict"), Vec::<String>::new());
+}
+
+#[test]
+fn the_addons_outline_brings_karpenter() {
+    let pool = |order: &str| {
+        format!(
+            r#"
+            module "addons" {{
+              source            = "aws-ia/eks-blueprints-addons/aws"
+              version           = "1.16.3"
+              cluster_name      = "a"
+              cluster_endpoint  = "a"
+              cluster_version   = "1.31"
+              oidc_provider_arn = "a"
+              enable_karpenter  = true
+            }}
+            resource "kubernetes_manifest" "pool" {{
+              manifest = {{ apiVersion = "karpenter.sh/v1", kind = "NodePool" }}
+              {order}
+            }}"#
+        )
+    };
+    let unordered = findings(&pool(""), "--disposable");
+    assert_eq!(unordered, ["warning karpenter-ordering kubernetes_manifest.pool"]);
+    let ordered = findings(&pool("depends_on = [module.addons]"), "--disposable");
+    assert_eq!(ordered, Vec::<String>::new());
+}
+
+#[test]
+fn a_reference_counts_at_any_depth() {
+    let text = r#"
+        resource "aws_wafv2_ip_set" "office" { name = "office" }
+        resource "aws_wafv2_web_acl" "edge" {
+          rule {
+            statement {
+              not_statement {
+                statement {
+                  ip_set_reference_statement { arn = aws_wafv2_ip_set.office.arn }
+                }
+              }
+            }
+          }
+        }"#;
+    let found = findings(text, "--select in-use-replacement");
+    assert_eq!(found, ["note in-use-replacement aws_wafv2_ip_set.office"]);
+}
+
+#[test]
+fn decoding_what_is_no_text_ends() {
+    let text = r#"
+        resource "aws_wafv2_ip_set" "office" { name = "office" }
+        resource "aws_wafv2_web_acl" "edge" { rule_json = jsondecode([1]) }"#;
+    assert_eq!(findings(text, "--select in-use-replacement"), Vec::<String>::new());
+}

@@ -1,27 +1,55 @@
-//! What `--base auto` adds to the hook, on a harmless edit of one file of a git checkout.
+//! What the hook costs on an edit of one file of a git checkout.
 
 use std::fs;
 use std::path::Path;
 
-use crate::measure::{command, side_by_side};
+use crate::measure::{command, earlier_binary, side_by_side};
 use crate::{Result, TFSNAG};
 
+/// An edit that changes no resource.
+pub fn harmless(file: &Path) -> Result {
+    compare(file, |text| format!("{text}\nlocals {{ benchmark = 1 }}\n"))
+}
+
+/// An edit that replaces the first `old` with `new`.
+pub fn replacing(file: &Path, old: &str, new: &str) -> Result {
+    if !fs::read_to_string(file)?.contains(old) {
+        return Err(format!("{} has no {old}", file.display()).into());
+    }
+    compare(file, |text| text.replacen(old, new, 1))
+}
+
 /// The file is edited for the run, and then put back.
-pub fn compare(file: &Path) -> Result {
+fn compare(file: &Path, edit: impl Fn(&str) -> String) -> Result {
     let file = file.canonicalize()?;
     let top = file.ancestors().find(|dir| dir.join(".git").exists()).ok_or("no repository")?;
-    let mut commands = ["check --touched", "check --touched --base auto"].map(|arguments| {
-        let mut hook = command(TFSNAG, top, arguments);
+    let hook = |program: &Path, arguments: &str| {
+        let mut hook = command(program, top, arguments);
         hook.arg(&file);
         hook
-    });
+    };
+    let mut names = vec!["the hook", "the hook without --base", "the whole tree"];
+    let mut commands = vec![
+        hook(TFSNAG.as_ref(), "check --touched --base auto"),
+        hook(TFSNAG.as_ref(), "check --touched"),
+        command(TFSNAG, top, "check"),
+    ];
+    if let Some(earlier) = earlier_binary() {
+        names.push("the earlier one's --touched");
+        commands.push(hook(&earlier, "check --touched"));
+    }
+
     let text = fs::read_to_string(&file)?;
-    fs::write(&file, format!("{text}\nlocals {{ benchmark = 1 }}\n"))?;
+    fs::write(&file, edit(&text))?;
+    let status = commands[0].status();
     let costs = side_by_side(&mut commands);
     fs::write(&file, text)?;
-    let [without, with] = costs?[..] else { return Err("expected two costs".into()) };
-    println!("{}", file.display());
-    println!("  --touched             {without}");
-    println!("  --touched --base auto {with} {:9.2} x", with.milliseconds / without.milliseconds);
+
+    println!("{}: the hook ends with {}", file.display(), status?);
+    let costs = costs?;
+    for (name, cost) in names.iter().zip(&costs) {
+        let ratio = costs[0].milliseconds / cost.milliseconds;
+        println!("  {name:28}{cost}   the hook takes {ratio:.2} x this");
+    }
     Ok(())
 }

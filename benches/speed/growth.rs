@@ -38,6 +38,61 @@ resource "aws_eks_cluster" "c@" {
 /// This takes the place of the `depends_on` that a fix adds.
 const OVERRIDE: &str = "resource \"aws_eks_cluster\" \"c@\" {\n  depends_on = []\n}\n";
 
+/// A group that a balancer holds. The edit changes its description.
+const HELD: &str = r#"
+resource "aws_security_group" "g@" {
+  name        = "g@"
+  description = "old"
+}
+resource "aws_lb" "l@" {
+  security_groups = [aws_security_group.g@.id]
+}
+"#;
+
+const PRODUCER: &str = r#"
+terraform {
+  backend "s3" {
+    bucket = "states"
+    key    = "network-@.tfstate"
+  }
+}
+resource "aws_subnet" "a" { cidr_block = "10.0.0.0/24" }
+output "subnet" { value = aws_subnet.a.id }
+"#;
+
+const READER: &str = r#"
+terraform {
+  backend "s3" {
+    bucket = "states"
+    key    = "app-@.tfstate"
+  }
+}
+data "terraform_remote_state" "network" {
+  backend = "s3"
+  config  = { bucket = "states", key = "network-@.tfstate" }
+}
+resource "aws_lb" "web" { subnets = [data.terraform_remote_state.network.outputs.subnet] }
+"#;
+
+const NETWORK_UNIT: &str = "terraform { source = \"../../modules/network\" }\n";
+
+const APP_UNIT: &str = r#"
+terraform { source = "../../modules/app" }
+dependency "network" { config_path = "../network" }
+inputs = { subnet = dependency.network.outputs.subnet }
+"#;
+
+/// One delete that completes, and one that fails.
+const DELETES: &str = "\
+aws_subnet.a[@]: Destroying... [id=subnet-a@]
+aws_subnet.a[@]: Destruction complete after 1s
+aws_ecr_repository.r[@]: Destroying... [id=r@]
+
+Error: ECR Repository (r@) not empty, consider using force_delete: operation error ECR: \
+DeleteRepository, https response error StatusCode: 400, RepositoryNotEmptyException: has images
+
+";
+
 fn repeated(text: &str, times: usize) -> String {
     (0..times).map(|number| text.replace('@', &number.to_string())).collect()
 }
@@ -78,6 +133,50 @@ fn write_refused_fixes(dir: &Path, hazards: usize) -> Result {
     Ok(fs::write(dir.join("override.tf"), repeated(OVERRIDE, hazards))?)
 }
 
+fn write_file(dir: &Path, name: &str, text: &str) -> Result {
+    fs::create_dir_all(dir)?;
+    Ok(fs::write(dir.join(name), text)?)
+}
+
+fn write_edit(dir: &Path, groups: usize) -> Result {
+    let text = repeated(HELD, groups);
+    write_file(dir, "main.tf", &text)?;
+    let commit = "-c user.name=Bench -c user.email=bench@example.com commit --message=Base";
+    for arguments in ["init", "add .", commit] {
+        if !command("git", dir, arguments).status()?.success() {
+            return Err(format!("git {arguments} failed").into());
+        }
+    }
+    write_file(dir, "main.tf", &text.replace("old", "new"))
+}
+
+fn write_linked_roots(dir: &Path, pairs: usize) -> Result {
+    for number in (0..pairs).map(|it| it.to_string()) {
+        let stack = dir.join(&number);
+        write_file(&stack.join("network"), "main.tf", &PRODUCER.replace('@', &number))?;
+        write_file(&stack.join("app"), "main.tf", &READER.replace('@', &number))?;
+    }
+    Ok(())
+}
+
+fn write_units(dir: &Path, pairs: usize) -> Result {
+    let network = "resource \"aws_subnet\" \"a\" {}\noutput \"subnet\" { value = aws_subnet.a.id }";
+    let app = "variable \"subnet\" {}\nresource \"aws_lb\" \"web\" { subnets = [var.subnet] }";
+    fs::create_dir(dir.join(".git"))?;
+    write_file(&dir.join("modules/network"), "main.tf", network)?;
+    write_file(&dir.join("modules/app"), "main.tf", app)?;
+    for number in 0..pairs {
+        let stack = dir.join(number.to_string());
+        write_file(&stack.join("network"), "terragrunt.hcl", NETWORK_UNIT)?;
+        write_file(&stack.join("app"), "terragrunt.hcl", APP_UNIT)?;
+    }
+    Ok(())
+}
+
+fn write_log(dir: &Path, failures: usize) -> Result {
+    write_file(dir, "apply.log", &repeated(DELETES, failures))
+}
+
 struct Shape {
     name: &'static str,
     size: usize,
@@ -86,7 +185,7 @@ struct Shape {
     arguments: Option<&'static str>,
 }
 
-const SHAPES: [Shape; 4] = [
+const SHAPES: [Shape; 8] = [
     Shape {
         name: "keys in each of four blocks, drawn",
         size: 250,
@@ -110,6 +209,30 @@ const SHAPES: [Shape; 4] = [
         size: 50,
         generate: write_hazards,
         arguments: None,
+    },
+    Shape {
+        name: "held groups that one edit replaces",
+        size: 100,
+        generate: write_edit,
+        arguments: Some("check --base HEAD"),
+    },
+    Shape {
+        name: "pairs of roots, linked by remote state",
+        size: 100,
+        generate: write_linked_roots,
+        arguments: Some("check"),
+    },
+    Shape {
+        name: "pairs of Terragrunt units",
+        size: 100,
+        generate: write_units,
+        arguments: Some("check"),
+    },
+    Shape {
+        name: "failed deletes in a log",
+        size: 200,
+        generate: write_log,
+        arguments: Some("why --offline apply.log"),
     },
 ];
 

@@ -5,11 +5,14 @@
 //! cargo bench -- trees tflint[,checkov,trivy] DIR..  against parse-only and the peers
 //! cargo bench -- growth                              inputs that could take quadratic time
 //! cargo bench -- run                                 500,000 lines through `tfsnag run`
-//! cargo bench -- base FILE                           a harmless edit, with and without --base
+//! cargo bench -- base FILE                           the hook on a harmless edit
+//! cargo bench -- base FILE OLD NEW                   the hook on an edit of OLD to NEW
 //! cargo bench -- links DIR                           a check of a clone, with and without links
 //! cargo bench -- states                              a plan with 20 other states, and with 200
 //! cargo bench -- editor FILE                         10,000 edits of one file
 //! ```
+//!
+//! `trees` and `base` also run the binary that `TFSNAG_EARLIER` names.
 
 mod base;
 mod editor;
@@ -35,7 +38,8 @@ fn main() -> Result {
         ["trees", peers, ref dirs @ ..] => {
             dirs.iter().try_for_each(|dir| trees::compare(Path::new(dir), peers))
         }
-        ["base", file] => base::compare(Path::new(file)),
+        ["base", file] => base::harmless(Path::new(file)),
+        ["base", file, old, new] => base::replacing(Path::new(file), old, new),
         ["editor", file] => editor::edit(Path::new(file)),
         ["links", dir] => roots::links(Path::new(dir)),
         ["states"] => roots::states(),

@@ -1,7 +1,7 @@
 //! The wall time and peak memory of a process.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -29,6 +29,11 @@ pub fn command(program: impl AsRef<Path>, dir: &Path, arguments: &str) -> Comman
         .stdout(Stdio::null())
         .stderr(Stdio::null());
     command
+}
+
+/// Another build of tfsnag to run beside this one.
+pub fn earlier_binary() -> Option<PathBuf> {
+    std::env::var_os("TFSNAG_EARLIER").map(PathBuf::from)
 }
 
 pub fn percentile(values: &mut [f64], percent: usize) -> f64 {

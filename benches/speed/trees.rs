@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::measure::{command, side_by_side};
+use crate::measure::{command, earlier_binary, side_by_side};
 use crate::{Result, TFSNAG};
 
 /// The flags keep each off the network, except that trivy downloads remote modules.
@@ -52,6 +52,10 @@ pub fn compare(dir: &Path, peers: &str) -> Result {
         command(std::env::current_exe()?, dir, "parse-only"),
     ];
     commands[1].arg(changed);
+    if let Some(earlier) = earlier_binary() {
+        names.push("the earlier one");
+        commands.push(command(earlier, dir, "check"));
+    }
     for (name, arguments) in
         PEERS.into_iter().filter(|(name, _)| peers.split(',').any(|wanted| wanted == *name))
     {

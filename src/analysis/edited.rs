@@ -10,7 +10,7 @@ use super::{Analysis, Collector};
 use crate::address::Address;
 use crate::catalog::RuleId;
 use crate::config::{Inputs, Module, Origin, Tree};
-use crate::edit::{Edit, Side, default_new_inputs};
+use crate::edit::{Edit, Premise, Side, default_new_inputs, reads_files};
 use crate::gap::{Gap, GapKind};
 use crate::graph::Truth;
 use crate::model::{Model, Source};
@@ -43,7 +43,7 @@ impl<'a> Analysis<'a> {
         if old_root.files.is_empty() && old_root.gaps.is_empty() && !old_root.has_terragrunt_file {
             return gaps;
         }
-        for [old_inputs, mut inputs] in self.inputs_of_edit(&base, &old_root, root) {
+        for [mut old_inputs, mut inputs] in self.inputs_of_edit(&base, &old_root, root) {
             let old_tree = base.tree_with(Arc::clone(&old_root), &old_inputs);
             let tree = self.tree_with(Arc::clone(root), &inputs);
             let mut unit_files = tree.units[0].module.terragrunt.iter().flat_map(|it| &it.files);
@@ -59,14 +59,22 @@ impl<'a> Analysis<'a> {
             if !inputs.use_defaults {
                 default_new_inputs(&old_root, root, &mut inputs);
             }
-            let (old_source, source) = (Source::new(&old_tree), Source::new(&tree));
-            let edit = Edit::new(
-                Side::new(&old_source, base.environment(&old_inputs)),
-                Side::new(&source, self.environment(&inputs)),
-                self.project.catalog(),
-            );
-            judge(&edit, &Model::new(&edit, &source, self.project.catalog()));
-            gaps.extend(edit.gaps());
+            let catalog = self.project.catalog();
+            for premise in [Premise::AnyInputs, Premise::DefaultInputs] {
+                if premise == Premise::DefaultInputs {
+                    (old_inputs.use_defaults, inputs.use_defaults) = (true, true);
+                }
+                let (old_source, source) = (Source::new(&old_tree), Source::new(&tree));
+                let before = Side::new(&old_source, base.environment(&old_inputs));
+                let after = Side::new(&source, self.environment(&inputs));
+                let edit = Edit::new(before, after, catalog, premise);
+                judge(&edit, &Model::new(&edit, &source, catalog));
+                gaps.extend(edit.gaps());
+                // Unknown keys cannot be paired, but those of a library's defaults can.
+                if inputs.use_defaults || !edit.has_unknown_new_keys() {
+                    break;
+                }
+            }
         }
         gaps
     }
@@ -128,11 +136,6 @@ fn is_unchanged([old, new]: [&Tree; 2], [old_inputs, new_inputs]: [&Inputs; 2]) 
         && modules.all(|(old, new)| !seen.insert(&new.dir) || is_same_module(old, new))
         && old_inputs.places.len() == new_inputs.places.len()
         && new_inputs.places.iter().all(is_same_input)
-}
-
-/// `file`, `templatefile`, `filebase64` and `fileexists` are the functions that are evaluated.
-fn reads_files(text: &str) -> bool {
-    ["file(", "filebase64(", "fileexists("].iter().any(|call| text.contains(call))
 }
 
 /// What could be read of the new side but not of the base. The edit may well mend it, so it is no

@@ -85,6 +85,9 @@ impl Edit<'_> {
                 return Prediction::of(Action::Keep, evidence);
             }
         };
+        if !self.reaches(self.after.node(new)) {
+            return Prediction::of(Action::Keep, Evidence::default());
+        }
         let was_there = self.old_value(&self.before.guard(old).as_value());
         let is_there = self.new_value(&self.after.guard(new).as_value());
         if !was_there.by_default().is_invalid() && is_there.by_default().is_invalid() {

@@ -80,6 +80,10 @@ impl Edit<'_> {
 
 impl Facts for Edit<'_> {
     fn types(&self) -> Vec<Name> {
+        // Rules report only what a delete runs into. With none, they need not look at anything.
+        if !*self.removes_anything.get_or_init(|| self.removes_anything()) {
+            return Vec::new();
+        }
         self.before.blocks.keys().map(|&name| name.into()).collect()
     }
 

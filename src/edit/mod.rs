@@ -13,6 +13,7 @@ mod explain;
 mod facts;
 mod likeness;
 mod pairing;
+mod reach;
 mod refactoring;
 mod side;
 mod sources;
@@ -24,13 +25,14 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use reach::reads_files;
 pub(crate) use side::Side;
 
 use crate::address::Address;
 use crate::catalog::Catalog;
 use crate::config::{Input, Inputs, Kind, Module};
 use crate::eval::InstanceId;
-use crate::graph::Node;
+use crate::graph::{Node, Reached};
 use crate::limits;
 use crate::source::{Location, Name};
 use pairing::{Paired, Pairs};
@@ -58,6 +60,8 @@ pub(crate) struct Edit<'a> {
     new_attributes: values::Attributes,
     deferrals: RefCell<FxHashMap<Node, Option<InstanceId>>>,
     edited_sources: RefCell<FxHashMap<(Node, Option<Name>), Option<Location>>>,
+    reached: OnceCell<Reached>,
+    removes_anything: OnceCell<bool>,
     steps: OnceCell<steps::Steps>,
     predicting: RefCell<FxHashSet<InstanceId>>,
     depth: Cell<usize>,
@@ -74,12 +78,12 @@ impl<'a> Edit<'a> {
         self.before.inputs
     }
 
-    pub fn new(before: Side<'a>, after: Side<'a>, catalog: &'a Catalog) -> Self {
+    pub fn new(before: Side<'a>, after: Side<'a>, catalog: &'a Catalog, premise: Premise) -> Self {
         let types = before.blocks.keys().chain(after.blocks.keys());
         let mut edit = Self {
             pairs: types.map(|&type_name| (type_name, OnceCell::new())).collect(),
             refactorings: Refactorings::between(before.tree(), after.tree()),
-            premise: Premise::AnyInputs,
+            premise,
             before,
             after,
             catalog,
@@ -88,6 +92,8 @@ impl<'a> Edit<'a> {
             new_attributes: RefCell::default(),
             deferrals: RefCell::default(),
             edited_sources: RefCell::default(),
+            reached: OnceCell::new(),
+            removes_anything: OnceCell::new(),
             steps: OnceCell::new(),
             predicting: RefCell::default(),
             depth: Cell::new(0),
@@ -97,10 +103,6 @@ impl<'a> Edit<'a> {
         edit.has_new_defaults = !edit.after.inputs.use_defaults
             && variables.any(|(item, _)| edit.edited_source((0, item), None).is_some());
         edit
-    }
-
-    pub fn under(self, premise: Premise) -> Self {
-        Self { premise, ..self }
     }
 
     /// Whether the edit changes the keys of a block whose keys are unknown, among the types that

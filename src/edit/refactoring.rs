@@ -170,6 +170,11 @@ impl Refactorings {
         self.removals.push(Removed { from, removal, location: layer.at(layer.block.header) });
     }
 
+    /// Whether every object stays at its address, and none is brought in.
+    pub fn is_idle(&self) -> bool {
+        self.moves.is_empty() && self.imports.is_empty()
+    }
+
     /// Where an object ends up. Moves chain in any order, and each is made at most once.
     pub fn destination(&self, address: &Address) -> Option<Address> {
         let mut left: Vec<&Moved> = self.moves.iter().collect();

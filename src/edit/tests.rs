@@ -183,6 +183,20 @@ resource "aws_lb_target_group" "t" { port = var.port }"#,
     }
 
     #[test]
+    fn a_key_that_leaves_the_default_of_a_library_is_deleted_for_those_who_keep_it() {
+        let report = check(
+            r#"
+-variable "zones" { default = ["a", "b", "c"] }
++variable "zones" { default = ["a", "b"] }
+resource "aws_subnet" "s" { for_each = toset(var.zones) }
+resource "aws_lb" "l" { subnets = [for subnet in aws_subnet.s : subnet.id] }"#,
+        );
+        let finding = report.findings.iter().find(|it| it.is_triggered).unwrap();
+        assert_eq!(finding.resources[0].address.to_string(), r#"aws_subnet.s["c"]"#);
+        assert_eq!(finding.confidence, Confidence::Likely);
+    }
+
+    #[test]
     fn settings_for_each_workspace_are_compared_field_by_field() {
         let diff = |edit: &str| {
             format!(
@@ -274,9 +288,9 @@ resource "aws_security_group" "g" {{ name = "web-${{{type_name}.n.id}}" }}"#
         plans(
             r#"
 resource "aws_security_group" "a" { name = aws_security_group.b.name }
-resource "aws_security_group" "b" { name = aws_security_group.a.name }
-+resource "aws_vpc" "v" {}"#,
-            &["create aws_vpc.v", "replace? aws_security_group.a", "replace? aws_security_group.b"],
+-resource "aws_security_group" "b" { name = aws_security_group.a.name }
++resource "aws_security_group" "b" { name = (aws_security_group.a.name) }"#,
+            &["replace? aws_security_group.a", "replace? aws_security_group.b"],
         );
     }
 }

@@ -3,7 +3,7 @@
 mod ordering;
 mod search;
 
-pub(crate) use ordering::{Hop, NewDependency, Node, Ordering};
+pub(crate) use ordering::{Hop, NewDependency, Node, Ordering, Reached};
 pub(crate) use search::{Dag, Vertex};
 
 /// An answer that may not be known.

@@ -51,6 +51,19 @@ pub(crate) enum NewDependency {
     Cycle,
 }
 
+/// A set of declarations.
+pub(crate) struct Reached {
+    marks: Vec<bool>,
+    /// Each unit's first vertex.
+    starts: Vec<Vertex>,
+}
+
+impl Reached {
+    pub fn has(&self, (unit, item): Node) -> bool {
+        self.marks[self.starts[unit] + item]
+    }
+}
+
 pub(crate) struct Ordering<'a> {
     tree: &'a Tree,
     dag: Dag<Edge>,
@@ -307,6 +320,12 @@ impl<'a> Ordering<'a> {
             });
             self.dag.spread(own.collect(), false, sure)
         })
+    }
+
+    /// Some declarations, and all that may wait for them.
+    pub fn dependents(&self, nodes: Vec<Node>) -> Reached {
+        let vertices = nodes.into_iter().map(|node| self.vertex(node)).collect();
+        Reached { marks: self.dag.spread(vertices, true, |_| true), starts: self.starts.clone() }
     }
 
     /// Every resource block that one depends on, as a state lists them.

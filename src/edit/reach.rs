@@ -1,0 +1,87 @@
+//! Which declarations an edit can reach, by their text and their references alone. The others keep
+//! their values, and need not be evaluated. Most edits reach few.
+
+use super::Edit;
+use super::side::same_unit;
+use crate::config::{Item, Kind, Target};
+use crate::graph::{Node, Reached};
+use crate::plan::Action;
+use crate::source::Location;
+
+/// `file`, `templatefile`, `filebase64` and `fileexists` are the functions that are evaluated.
+pub(crate) fn reads_files(text: &str) -> bool {
+    ["file(", "filebase64(", "fileexists("].iter().any(|call| text.contains(call))
+}
+
+/// The text of a local, or of a block and its overrides.
+fn texts(item: &Item) -> impl Iterator<Item = &str> {
+    item.declaration.layers().map(|layer| {
+        let span = item.local().map_or(layer.block.span, |local| local.span);
+        layer.file.as_ref().and_then(|file| file.text.get(span.range())).unwrap_or_default()
+    })
+}
+
+impl Edit<'_> {
+    /// Whether a declaration of the new configuration may have other values than it had.
+    pub(super) fn reaches(&self, node: Node) -> bool {
+        // A move or an import changes what a reference means without any change to its text.
+        !self.refactorings.is_idle() || self.reached.get_or_init(|| self.spread()).has(node)
+    }
+
+    fn spread(&self) -> Reached {
+        let (before, after) = (self.before.tree(), self.after.tree());
+        let mut edited = Vec::new();
+        for (id, unit) in after.units.iter().enumerate() {
+            let old = same_unit(after, id, before).map(|old| &before.units[old].module);
+            let old = old.filter(|old| old.dir == unit.module.dir);
+            for (position, item) in unit.module.items.iter().enumerate() {
+                let old = old.and_then(|module| {
+                    Some(&module.items[module.find(item.kind, &item.type_name, &item.name)?])
+                });
+                let is_input = id == 0 && item.kind == Kind::Variable;
+                // What is undeclared may have been declared in the base.
+                let mut targets = item.references.iter().map(|reference| &reference.target);
+                if old.is_none_or(|old| !texts(old).eq(texts(item)))
+                    || texts(item).any(reads_files)
+                    || targets.any(|target| matches!(target, Target::Undeclared(_)))
+                    || (is_input && self.may_be_given_anew(&item.name))
+                {
+                    edited.push((id, position));
+                }
+            }
+        }
+        self.after.ordering().dependents(edited)
+    }
+
+    fn may_be_given_anew(&self, variable: &str) -> bool {
+        let (old, new) = (self.before.inputs, self.after.inputs);
+        let text = |place: &Location| place.file.text.clone();
+        new.unit.is_some()
+            || old.is_doubtful != new.is_doubtful
+            || old.places.get(variable).map(text) != new.places.get(variable).map(text)
+    }
+
+    /// Whether any object of a type that the catalog knows is deleted, replaced or forgotten.
+    pub(super) fn removes_anything(&self) -> bool {
+        let (before, after) = (self.before.tree(), self.after.tree());
+        let is_reached = |&(unit, item): &Node| {
+            let item = before.item(unit, item);
+            let new = same_unit(before, unit, after).and_then(|unit| {
+                Some((unit, after.units[unit].module.find(item.kind, &item.type_name, &item.name)?))
+            });
+            new.is_none_or(|node| self.reaches(node))
+        };
+        let mut is_any_removed = false;
+        for (type_name, blocks) in &self.before.blocks {
+            if self.catalog.get(type_name).is_none() || !blocks.iter().any(is_reached) {
+                continue;
+            }
+            // Each is predicted, since one that is in doubt is a gap.
+            for &old in self.pairs(type_name).into_iter().flat_map(|pairs| pairs.old.keys()) {
+                let action = self.prediction(old).map_or(Action::Keep, |it| it.change.action);
+                is_any_removed |= !matches!(action, Action::Keep | Action::Update);
+            }
+        }
+        is_any_removed
+    }
+}

@@ -73,6 +73,8 @@ pub(crate) enum Assumption {
     StaysTheSame(Unknown),
     /// A user has credentials besides the key that Terraform made.
     HasOtherCredentials,
+    /// An unknown list of policies is not empty.
+    ListsPolicy,
     /// Nodes need their route although the cluster has a private endpoint.
     NeedsRoute,
     /// A `doubt` of the catalog's.

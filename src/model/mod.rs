@@ -55,8 +55,8 @@ use crate::config::{Origin, Tree};
 use crate::eval::Guard;
 pub(crate) use crate::eval::{InstanceId, Value};
 use crate::gap::Gap;
-pub(crate) use crate::graph::Truth;
-use crate::graph::{Node, Ordering};
+use crate::graph::Ordering;
+pub(crate) use crate::graph::{Node, Truth};
 pub(crate) use crate::plan::{Action, Step};
 use crate::source::Name;
 

@@ -6,9 +6,8 @@ use std::collections::BTreeMap;
 use super::{Check, Level, Rule};
 use crate::catalog::{RuleId, TraitName};
 use crate::finding::{Draft, Part, Problem, Risk, Teardown, TeardownWay, Way};
-use crate::graph::Node;
 use crate::level::Severity;
-use crate::model::{Found, Model, surest};
+use crate::model::{Found, Model, Node, surest};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::StaticClusterToken,

@@ -41,8 +41,11 @@ struct Refusal {
 fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut refused: BTreeMap<InstanceId, Refusal> = BTreeMap::new();
     for attachment in never_detached(model) {
-        let Attachment { by: list, principal, policy, .. } = &attachment;
-        let Some(evidence) = principal.evidence.and(&policy.evidence) else { continue };
+        let Attachment { by: list, principal, policy, is_vague } = &attachment;
+        let Some(mut evidence) = principal.evidence.and(&policy.evidence) else { continue };
+        if *is_vague {
+            evidence = evidence.assuming(Assumption::ListsPolicy);
+        }
         if let Some(principal) = principal.managed()
             && model.may_be_deleted(principal)
             && !model.has_trait(principal, TraitName::DetachesPolicies)

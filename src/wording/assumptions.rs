@@ -108,6 +108,7 @@ fn assumption(model: &Model, assumption: &Assumption) -> Option<String> {
             "the `removed` block destroys it, as in Terraform but not in OpenTofu".into()
         }
         Assumption::StaysTheSame(it) => format!("{} is the same next time", unknown(it)),
+        Assumption::ListsPolicy => "the list has a policy in it".into(),
         Assumption::HasOtherCredentials => "it has more than the key that is made here".into(),
         Assumption::NeedsRoute => "the private endpoint is not enough for the nodes".into(),
         Assumption::Stated(text) => text.clone(),

@@ -25,8 +25,8 @@ fn only_a_disposable_root_hears_of_contents_and_names() {
     let report = sandbox.json("check --disposable");
     assert_eq!(column(&report["findings"], "/severity"), ["warning", "warning"]);
     assert_eq!(column(&report["findings"], "/stops"), ["destroy", "next-apply"]);
-    sandbox.run("check --disposable").says(0, "Will the destroy finish?");
-    sandbox.run("check --disposable --fail-on warning").says(1, "Will the next apply work?");
+    sandbox.run("check --disposable").says(1, "Will the destroy finish?");
+    sandbox.run("check --disposable --fail-on error").says(0, "Will the next apply work?");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn settings_make_one_root_disposable() {
 #[test]
 fn no_fix_sets_a_force_flag() {
     let sandbox = Sandbox::new(&[("main.tf", BUCKET)]);
-    sandbox.run("check --disposable --fix --unsafe-fixes").says(0, "not-empty");
+    sandbox.run("check --disposable --fix --unsafe-fixes").says(1, "not-empty");
     assert_eq!(sandbox.read("main.tf"), BUCKET);
 }
 

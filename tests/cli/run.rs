@@ -23,6 +23,16 @@ impl Wrapped {
         let arguments = [&["run"], flags, &["--", "/bin/sh", "-c", script]].concat();
         let mut command = sandbox.command(&arguments);
         command.env("PATH", "/usr/bin:/bin").process_group(0);
+        // Under `&` or `nohup` the tests inherit these as ignored, and no shell can trap them then.
+        let restore = || {
+            for signal in [libc::SIGHUP, libc::SIGQUIT] {
+                // SAFETY: the default action runs no code.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
+            Ok(())
+        };
+        // SAFETY: `signal` is among the calls that are allowed between fork and exec.
+        unsafe { command.pre_exec(restore) };
         Self { child: command.spawn().unwrap(), errors: Vec::new() }
     }
 

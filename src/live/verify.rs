@@ -1,5 +1,5 @@
 //! Revises a plan's drafts by what AWS says: confirms them, lowers them, and adds the holders that
-//! Terraform does not know.
+//! are in none of the given plans or states.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,9 @@ use super::settle::settle;
 use super::{Answer, Aws, Blocker, TargetKind, Verdict};
 use crate::analysis::OtherModels;
 use crate::catalog::RuleId;
-use crate::finding::{Draft, Drafted, MergeKey, Part, Problem, Sighting, Verification, Way};
+use crate::finding::{
+    Draft, Drafted, MergeKey, Part, Problem, Sighting, TeardownWay, Verification, Way,
+};
 use crate::gap::{Gap, GapKind};
 use crate::level::Severity;
 use crate::model::{Assumption, Evidence, Holding, InstanceId, Model};
@@ -189,6 +191,10 @@ impl<'a, 'm> Verifier<'a, 'm> {
             }
         }
         draft.live = Some(Verification { confirmed: true, blockers: ids(&blockers) });
+        // Nothing is stuck yet, and what no given state has may well be another team's.
+        if blockers.iter().any(|it| it.address.is_none()) {
+            draft = draft.way(Way::Teardown(TeardownWay::AskOwner));
+        }
         let way = Way::Release {
             id: first.id.clone(),
             reason: first.reason.clone(),

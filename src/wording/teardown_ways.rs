@@ -21,7 +21,7 @@ impl Wording<'_, '_> {
             TeardownWay::DropCreateLogGroup(grants) => self.drop_create_log_group(grants),
             TeardownWay::AskOwner => Advice::new(
                 "ask-owner",
-                "Find who made what AWS lists, and have them take it off before the apply.",
+                "Ask whoever owns what AWS lists to take it off before the apply.",
             ),
             TeardownWay::RestoreSecret(secret) => self.restore_secret(*secret),
             TeardownWay::StopManaging(group) => self.stop_managing(*group),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{INTERFACES, aws, interface, interfaces, verified, with_interfaces};
+use super::{INTERFACES, aws, interface, interfaces, plan, verified, with_interfaces};
 use crate::mock_aws::Reply;
 use crate::sandbox::column;
 
@@ -123,6 +123,17 @@ fn a_task_is_blamed_for_its_interface_and_a_host_for_its_trunk() {
     );
     let trunk = format!("<interfaceType>trunk</interfaceType>{ON_A_HOST}");
     assert_eq!(blocker_of("subnet-0000000a", description, &trunk)["owner"], "i-00000007");
+}
+
+#[test]
+fn before_an_apply_the_first_way_is_to_ask_the_owner_of_an_unknown_holder() {
+    let instance = interface("eni-00000001", "", ON_A_HOST);
+    let (sandbox, _mock) = with_interfaces(move |_, _| interfaces(&instance, ""));
+    let subnet = ("aws_subnet.a", "delete", json!({ "id": "subnet-0000000a" }));
+    sandbox.write("plan.json", plan(&[subnet]));
+    let finding = &sandbox.json("check --live --plan plan.json")["findings"][0];
+    assert!(finding["message"].as_str().unwrap().ends_with("none of the given plans or states"));
+    assert_eq!(column(&finding["ways"], "/kind"), ["ask-owner", "release"]);
 }
 
 #[test]

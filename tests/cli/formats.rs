@@ -87,9 +87,16 @@ fn a_baseline_survives_moved_lines_and_reports_stale_entries() {
 /// Everything in `old` is still in `new`, with the same value unless it is prose.
 #[track_caller]
 pub fn assert_still_has(old: &Value, new: &Value, path: &str) {
-    let is_prose =
-        ["message", "help", "reason", "description"].iter().any(|name| path.ends_with(name));
+    let prose = ["message", "help", "reason", "description", "title", "snippet", "prevention"];
+    let is_prose = prose.iter().any(|name| path.ends_with(name));
     match old {
+        // Advice may change, so only the form of the first way is held.
+        Value::Array(_) if path.ends_with("steps") || path.ends_with("cautions") => {
+            assert!(new.is_array(), "{path}")
+        }
+        Value::Array(ways) if path.ends_with("ways") && !ways.is_empty() => {
+            assert_still_has(&ways[0], &new[0], &format!("{path}[0]"))
+        }
         Value::Object(fields) => fields.iter().for_each(|(name, value)| {
             assert_still_has(
                 value,
@@ -124,4 +131,23 @@ fn what_users_stored_and_parse_keeps_working() {
     let planned = Sandbox::copy("fixtures/plans/modules-sg-rename");
     planned.write("baseline.json", released("plan-baseline.json").to_string());
     planned.run("check --plan plan.json --baseline baseline.json").says(0, "in the baseline");
+}
+
+/// `fixtures/formats/v1-additions` holds the keys and documents that version 1 has gained.
+#[test]
+fn edits_roots_and_logs_keep_their_settings_and_their_json() {
+    let mut sandbox = Sandbox::copy("fixtures/formats/v1-additions");
+    sandbox.variables.push(("PATH", std::env::var("PATH").unwrap()));
+    sandbox.git("init");
+    sandbox.commit();
+    sandbox.write("network/main.tf", sandbox.read("network/main.tf").replace(".1.0/", ".2.0/"));
+    for (sample, arguments) in [
+        ("check.json", "check --base auto"),
+        ("roots.json", "graph --roots"),
+        ("steps.json", "graph network --base auto"),
+        ("why.json", "why apply.log --offline"),
+    ] {
+        let old: Value = serde_json::from_str(&sandbox.read(sample)).unwrap();
+        assert_still_has(&old, &sandbox.json(arguments), sample);
+    }
 }

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("following", "harness")
 
 from harness import AWS_PROVIDER, REPOSITORY, Moto, Root, serve_moto
 

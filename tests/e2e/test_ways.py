@@ -1,88 +1,26 @@
-"""Follows each kind of way out to the letter.
+"""Follows each kind of way out of a hazard in the network or in the order of deletes.
 
-A case is a configuration, perhaps an edit of it, and what a user does with the words of one way.
-Every version that the user would apply must pass `terraform validate` and run into nothing, and
-the last must be clean. `test_remedies.py` shows the order of the steps with real applies.
+`test_remedies.py` shows the order of the steps with real applies.
 """
 
-import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import pytest
 
-from harness import REPOSITORY, Root, run
-
-Way = dict[str, Any]
-
-
-def header(address: str) -> str:
-    first, name = address.split(".")
-    return f'module "{name}" {{\n' if first == "module" else f'resource "{first}" "{name}" {{\n'
-
-
-def block(text: str, address: str) -> str:
-    start = text.index(header(address))
-    return text[start : text.index("\n}\n", start) + 3]
-
-
-def add(text: str, address: str, hcl: str, inside: str = "") -> str:
-    old = block(text, address)
-    opening = f"  {inside} {{\n" if inside else header(address)
-    assert opening in old
-    return text.replace(old, old.replace(opening, f"{opening}{hcl}\n".replace("\n}", "\n }"), 1))
-
-
-def drop(text: str, address: str, argument: str) -> str:
-    old = block(text, address)
-    new, count = re.subn(rf"^ +{argument} +=.*\n", "", old, count=1, flags=re.MULTILINE)
-    assert count == 1
-    return text.replace(old, new)
-
-
-def swap(text: str, old: str, new: str) -> str:
-    assert old in text
-    return text.replace(old, new)
-
-
-def paste(text: str, way: Way) -> str:
-    """Puts each part of a snippet where its comment says, or else in the block that is named."""
-    for part in filter(None, re.split(r"^(?=# )", way["snippet"], flags=re.MULTILINE)):
-        comment, hcl = part.split("\n", 1) if part.startswith("# ") else ("", part)
-        if hcl.startswith("resource "):
-            text += hcl + "\n"
-            continue
-        words = comment or " ".join([*way["steps"], way["title"]])
-        named = re.search(r"\b(?:aws_\w+|module)\.\w+", words)
-        assert named, words
-        if replaced := re.search(r"in place of (?:its )?`(\w+)`", words):
-            text = drop(text, named[0], replaced[1])
-        nested = re.match(r"# In `(\w+)` of", comment)
-        text = add(text, named[0], hcl.strip(), nested[1] if nested else "")
-    return text
-
-
-def pasted(_before: str, text: str, way: Way) -> list[str]:
-    return [paste(text, way)]
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    rule: str
-    kind: str
-    before: str
-    # Gives the versions to apply, from the applied text, the text that was checked and the way.
-    follow: Callable[[str, str, Way], list[str]] = pasted
-    # What is changed, where the finding is one that an edit runs into.
-    edit: tuple[str, str] | None = None
-    # What `follow` takes from the way's sentences.
-    says: str = ""
-    module: str = ""
-
+from following import (
+    Case,
+    Way,
+    add,
+    assert_all_validate,
+    assert_leads_out,
+    block,
+    drop,
+    header,
+    paste,
+    swap,
+)
+from harness import REPOSITORY
 
 ROLE = """
 resource "aws_iam_role" "r" {
@@ -175,6 +113,23 @@ resource "aws_instance" "i" {
   security_groups = ["g"]
 }
 """
+MOVED = "moved {\n  from = aws_security_group.g\n  to   = aws_security_group.h\n}\n"
+KEPT = """
+resource "aws_security_group" "g" {
+  name = "g"
+}
+resource "aws_lambda_function" "f" {
+  function_name = "f"
+  role          = "arn:aws:iam::123456789012:role/f"
+  package_type  = "Image"
+  image_uri     = "f"
+  skip_destroy  = true
+  vpc_config {
+    subnet_ids         = ["subnet-1"]
+    security_group_ids = [aws_security_group.g.id]
+  }
+}
+"""
 
 
 def fixture(name: str) -> str:
@@ -207,6 +162,14 @@ def undone_and_redone(before: str, _after: str, way: Way) -> list[str]:
 def protection_off(before: str, after: str, way: Way) -> list[str]:
     first = paste(before, way)
     return [first, swap(first, "count               = 2", "count = 1")]
+
+
+def renamed(text: str) -> str:
+    return swap(swap(text, '" "g" {', '" "h" {'), ".g.id", ".h.id")
+
+
+def really_deleted(before: str, after: str, _: Way) -> list[str]:
+    return [swap(before, "skip_destroy  = true", "skip_destroy  = false"), after]
 
 
 POLICY = "missing-policy-dependency"
@@ -360,70 +323,47 @@ CASES = [
         DESCRIPTION,
         says="Remove its `create_before_destroy`",
     ),
+    Case(
+        "renamed",
+        "missing-moved-block",
+        "moved",
+        GROUP,
+        edit=(GROUP, renamed(GROUP)),
+    ),
+    Case(
+        "restored",
+        "security-group-in-use",
+        "keep",
+        KEPT,
+        lambda before, *_: [before],
+        (KEPT, "locals {}\n"),
+        says="undo the change that deletes it",
+    ),
+    Case(
+        "moving",
+        "security-group-in-use",
+        "move-first",
+        GROUP,
+        lambda before, after, _: [renamed(before) + MOVED, after],
+        (GROUP, MOVED),
+        says="Apply the `moved` block of aws_security_group.h on its own",
+    ),
+    Case(
+        "skipped",
+        "security-group-in-use",
+        "delete-too",
+        KEPT,
+        really_deleted,
+        (KEPT, "locals {}\n"),
+        says="Change its `skip_destroy` so that the delete is not skipped. Apply that on its own",
+    ),
 ]
 
 
-def check(tfsnag: Path, directory: Path, rule: str, *more: str) -> list[Any]:
-    arguments = ["check", "--format", "json", "--extend-select", rule, *more]
-    report = json.loads(run(tfsnag, *arguments, cwd=directory, codes=(0, 1)).stdout)
-    assert report["gaps"] == []
-    return list(report["findings"])
-
-
-def commit(directory: Path) -> None:
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    run("git", "add", "--all", cwd=directory)
-    run("git", *identity, "commit", "--allow-empty", "--message", "applied", cwd=directory)
-
-
-def files(case: Case, text: str) -> dict[str, str]:
-    return {"main.tf": text, "m/main.tf": case.module} if case.module else {"main.tf": text}
-
-
-def followed(tfsnag: Path, directory: Path, case: Case) -> list[str]:
-    """Commits the case as applied, and gives the versions that its way leads through."""
-    run("git", "init", cwd=directory)
-    Root(directory).write(files(case, case.before))
-    commit(directory)
-    text = swap(case.before, *case.edit) if case.edit else case.before
-    Root(directory).write(files(case, text))
-    found = check(tfsnag, directory, case.rule, "--base", "HEAD")
-    found = [it for it in found if it["rule"] == case.rule and it["triggered"] == bool(case.edit)]
-    ways = [way for finding in found for way in finding["ways"] if way["kind"] == case.kind]
-    assert ways, found
-    assert case.says in " ".join([ways[0]["title"], *ways[0]["steps"]])
-    return case.follow(case.before, text, ways[0])
-
-
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_no_step_runs_into_anything_and_the_result_is_clean(
-    tfsnag: Path, tmp_path: Path, case: Case
-) -> None:
-    versions = followed(tfsnag, tmp_path, case)
-    known = {it["fingerprint"] for it in check(tfsnag, tmp_path, case.rule)}
-    for version in versions:
-        Root(tmp_path).write(files(case, version))
-        found = check(tfsnag, tmp_path, case.rule, "--base", "HEAD")
-        assert [it for it in found if it["triggered"] and it["severity"] != "note"] == [], version
-        commit(tmp_path)
-    for finding in check(tfsnag, tmp_path, case.rule):
-        is_cured = finding["rule"] == case.rule and not case.edit
-        # A subnet that a service is in keeps its note, whatever is done.
-        if is_cured and finding["rule"] != "subnet-in-use":
-            pytest.fail(f"{finding}\n{versions[-1]}")
-        is_new = finding["fingerprint"] not in known
-        assert finding["severity"] == "note" or not (is_new or is_cured), finding
+def test_no_step_runs_into_anything_and_the_result_is_clean(tfsnag, tmp_path, case):
+    assert_leads_out(tfsnag, tmp_path, case)
 
 
-def test_every_version_validates(
-    tfsnag: Path, aws_root: Callable[[], Root], tmp_path_factory: pytest.TempPathFactory
-) -> None:
-    root, calls = aws_root(), ""
-    for case in CASES:
-        for step, version in enumerate(followed(tfsnag, tmp_path_factory.mktemp("way"), case)):
-            name = f"{case.name}_{step}"
-            root.write({f"{name}/{path}": text for path, text in files(case, version).items()})
-            calls += f'module "{name}" {{ source = "./{name}" }}\n'
-    root.write({"main.tf": calls})
-    root.run("get")
-    root.run("validate")
+def test_every_version_validates(tfsnag, aws_root, tmp_path):
+    assert_all_validate(tfsnag, aws_root(), tmp_path, CASES)

@@ -68,7 +68,11 @@ impl<'a> Model<'a> {
     pub(super) fn lacks(&self, instance: InstanceId, protection: &Condition) -> Option<Evidence> {
         let Condition { path, test } = protection;
         let value = self.value(instance, path);
-        let by_default = value.by_default();
+        let by_default = match value.by_default() {
+            // It needs an input that has no default, so the defaults alone say nothing of it.
+            Value::Invalid => value.clone(),
+            other => other,
+        };
         let mut evidence = Evidence::default();
         if !by_default.same(&value) {
             evidence = evidence.assuming(Assumption::KeepsDefault(self.unknown(path, &value)));
@@ -97,6 +101,18 @@ impl<'a> Model<'a> {
             }
             _ => Some(evidence.possibly(assumption)),
         }
+    }
+
+    /// The doubt of a condition that holds only if a caller overrides an input's default.
+    pub fn unless_defaults(
+        &self,
+        instance: InstanceId,
+        condition: &Condition,
+    ) -> Option<Assumption> {
+        let Condition { path, test } = condition;
+        let value = self.value(instance, path);
+        let fails = passes(test, &value.by_default()) == Some(false);
+        fails.then(|| Assumption::Matches(self.unknown(path, &value)))
     }
 
     /// The evidence that an argument is not set.

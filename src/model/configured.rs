@@ -150,17 +150,18 @@ impl Facts for Configured<'_> {
 
     fn value(&self, instance: InstanceId, path: &str) -> Value {
         let configured = self.written(instance, path);
-        let planned = self
-            .object(instance)
-            .filter(|_| !is_conclusive(&configured))
-            .map(|(values, index)| values.after(index, path));
+        let Some((values, index)) = self.object(instance) else { return configured };
+        if is_conclusive(&configured) {
+            return configured;
+        }
+        let planned = values.after(index, path);
         // A plan that knows only part of a value still shows that a block it leaves out is there.
         let shows_block = |planned: &Value| {
             path.contains('.')
                 && matches!(planned, Value::List(_))
                 && matches!(configured, Value::Null)
         };
-        planned.filter(|planned| planned.is_known() || shows_block(planned)).unwrap_or(configured)
+        if planned.is_known() || shows_block(&planned) { planned } else { configured }
     }
 
     fn goes_before(&self, first: InstanceId, second: InstanceId) -> Truth {

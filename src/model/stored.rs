@@ -43,10 +43,10 @@ impl<'a> Values<'a> {
     fn read(&self, object: &Object, attributes: Option<&Attributes>, path: &str) -> Value {
         let (name, rest) = path.split_once('.').unwrap_or((path, ""));
         let wanted = &self.wanted[object.address.resource.type_name.as_str()];
-        let [value, unknown] = attributes
-            .filter(|_| wanted.contains(name))
-            .map(|it| it.get(name, wanted))
-            .unwrap_or_default();
+        let [value, unknown] = match attributes {
+            Some(attributes) if wanted.contains(name) => attributes.get(name, wanted),
+            _ => Default::default(),
+        };
         masked(&value, &unknown, rest)
     }
 
@@ -270,10 +270,10 @@ impl Facts for Stored<'_> {
         // A destroy takes the dependencies of what is still declared from the configuration, so
         // one that was added since the last apply already counts.
         let declared = || {
-            let nodes = self
-                .node(first)
-                .zip(self.node(second))
-                .filter(|_| !self.address(first).is_in_sibling_instance(&self.address(second)));
+            if self.address(first).is_in_sibling_instance(&self.address(second)) {
+                return false;
+            }
+            let nodes = self.node(first).zip(self.node(second));
             nodes.is_some_and(|(a, b)| self.source.ordering().depends(a, b) == Truth::Yes)
         };
         let is_ordered = || {

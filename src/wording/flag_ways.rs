@@ -8,6 +8,7 @@ use crate::graph::Node;
 use crate::model::{InstanceId, kind};
 use crate::placing::{FlagPlace, Repeat};
 use crate::source::Name;
+use crate::syntax::Expr;
 
 const APPLY_FIRST: &str = "Apply that on its own first: a delete sees only the stored value.";
 
@@ -77,7 +78,7 @@ impl Wording<'_, '_> {
 
         let (item, mut place) = (self.placer.item(node), self.describe(node));
         let is_computed = matches!(self.placer.flag(on, own), FlagPlace::Computed { .. })
-            && item.references.iter().any(|it| it.argument == argument);
+            && !matches!(item.declaration.expr(&argument), Some(Expr::Number(_)));
         // Someone made this depend on the environment, and a constant would reach the others too.
         if is_computed && cure.beside.is_none() {
             let step = format!(
@@ -174,7 +175,8 @@ impl Wording<'_, '_> {
 
     pub(super) fn delete_emr_groups(&self, vpc: InstanceId) -> Advice {
         let title = format!(
-            "Delete the groups named ElasticMapReduce-* in {} yourself, once no cluster runs there.",
+            "Delete the groups named ElasticMapReduce-* in {} yourself, once no cluster runs \
+             there.",
             self.name(vpc)
         );
         Advice::new("manual", title).step("Revoke their rules first, since they name each other.")

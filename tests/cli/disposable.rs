@@ -148,3 +148,53 @@ fn decoding_what_is_no_text_ends() {
         resource "aws_wafv2_web_acl" "edge" { rule_json = jsondecode([1]) }"#;
     assert_eq!(findings(text, "--select in-use-replacement"), Vec::<String>::new());
 }
+
+#[test]
+fn a_library_is_judged_by_its_default_for_a_protection() {
+    let library = |default: &str| {
+        let text = format!(
+            "variable \"on\" {{ default = {default} }}\n\
+             resource \"aws_lb\" \"l\" {{ enable_deletion_protection = var.on }}\n"
+        );
+        findings(&text, "--disposable").len()
+    };
+    assert_eq!([library("true"), library("false"), library("null")], [1, 0, 0]);
+}
+
+#[test]
+fn a_snapshot_name_made_of_a_required_entry_is_a_name() {
+    let text = r#"
+variable "items" { default = {} }
+variable "defaults" { default = {} }
+resource "aws_db_instance" "d" {
+  for_each                  = var.items
+  final_snapshot_identifier = "final-${try(each.value.name, var.defaults.name)}"
+}
+"#;
+    assert_eq!(findings(text, "--disposable --select missing-final-snapshot").len(), 0);
+}
+
+#[test]
+fn a_token_that_is_not_read_does_not_expire() {
+    let tokens = |count: u8| {
+        let text = format!(
+            "data \"aws_eks_cluster_auth\" \"c\" {{ count = {count} }}\n\
+             provider \"kubernetes\" {{ token = one(data.aws_eks_cluster_auth.c[*].token) }}\n\
+             resource \"kubernetes_namespace_v1\" \"n\" {{}}\n"
+        );
+        findings(&text, "--disposable").len()
+    };
+    assert_eq!([tokens(1), tokens(0)], [1, 0]);
+}
+
+#[test]
+fn a_flag_of_each_entry_is_not_overwritten_for_all() {
+    let text = r#"
+provider "aws" {}
+resource "aws_lb" "l" {
+  for_each                   = { preview = true }
+  enable_deletion_protection = each.value
+}
+"#;
+    Sandbox::new(&[("main.tf", text)]).run("check --disposable").says(1, "is computed");
+}

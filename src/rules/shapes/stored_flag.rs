@@ -11,8 +11,13 @@ pub(in crate::rules) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
     let mut drafts = Vec::new();
     for instance in model.instances(|entry| entry.has_trait(name)) {
         if model.may_be_deleted(instance)
-            && let Some(TraitMatch { entry: fault, evidence }) = model.find_trait(instance, name)
+            && let Some(TraitMatch { entry: fault, mut evidence }) =
+                model.find_trait(instance, name)
         {
+            // A library that merely offers a flag, and has it off by default, is not at fault.
+            for doubt in fault.when.iter().filter_map(|it| model.unless_defaults(instance, it)) {
+                evidence = evidence.possibly(doubt);
+            }
             let condition = fault.when.iter().chain(&fault.unless).next();
             let subject = Mention::at(instance, condition.map(|it| it.path.as_str()));
             let problem = Problem::StoredFlag { text: fault.text.clone() };

@@ -52,7 +52,9 @@ def session() -> list[str]:
         git(folder, "commit", "--quiet", "--message", "Applied")
         file.write_text(file.read_text().replace(OLD, NEW))
         diff = git(folder, "diff", "--unified=0", "--color=always").splitlines()[-2:]
-        run = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+        run = subprocess.run(
+            command, cwd=folder, capture_output=True, encoding="utf-8", check=False
+        )
     if run.returncode != 1:
         raise SystemExit(f"the edit gave no finding: {run.stderr}")
     return ["$ git diff", *diff, "", f"$ tfsnag {' '.join(ARGUMENTS)}", *run.stdout.splitlines()]

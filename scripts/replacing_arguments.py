@@ -114,7 +114,9 @@ class Probe:
                 pending.extend(argument.children())
         configuration = self.samples.build(self.block, wrong)
         for complaint in self.provider.validate(self.type_name, configuration):
-            if listed := re.search(r"(?:one of:?|Valid Values:) \[(.*?)\]", complaint.text, re.DOTALL):
+            if listed := re.search(
+                r"(?:one of:?|Valid Values:) \[(.*?)\]", complaint.text, re.DOTALL
+            ):
                 allowed = re.findall(r'"([^"]*)"', listed[1]) or listed[1].split()
                 self.samples.enumerations[complaint.path] = [it for it in allowed if it]
 

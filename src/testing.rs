@@ -54,8 +54,8 @@ impl MemoryFiles {
     }
 }
 
-/// Calls `run` with an analysis of an edit. A line that starts with `-` is only in the base, and one
-/// with `+` only in the working tree.
+/// Calls `run` with an analysis of an edit. A line that starts with `-` is only in the base, and
+/// one with `+` only in the working tree.
 pub(crate) fn with_diff<T>(diff: &str, run: impl FnOnce(&Analysis) -> T) -> T {
     let side = |own: char, other: char| {
         let lines = diff.lines().filter(|line| !line.starts_with(other));

@@ -41,15 +41,17 @@ pub fn edit(file: &Path) -> Result {
         // Every text is new, and every tenth is half typed.
         let text =
             format!("locals {{ edit = {}{version} }}\n", if version % 10 == 0 { "\"" } else { "" });
-        let change = json!({
-            "range": { "start": { "line": 0, "character": 0 }, "end": { "line": 1, "character": 0 } },
-            "text": text,
-        });
-        let params = json!({ "textDocument": { "uri": uri, "version": version }, "contentChanges": [change] });
+        let line = |number: u32| json!({ "line": number, "character": 0 });
+        let change = json!({ "range": { "start": line(0), "end": line(1) }, "text": text });
+        let document = json!({ "uri": uri, "version": version });
+        let params = json!({ "textDocument": document, "contentChanges": [change] });
         let start = Instant::now();
         Message::from(Notification::new("textDocument/didChange".into(), params))
             .write(&mut input)?;
-        let is_answer = |message| matches!(message, Message::Notification(it) if it.params["version"] == version);
+        let is_answer = |message| match message {
+            Message::Notification(it) => it.params["version"] == version,
+            _ => false,
+        };
         while !is_answer(Message::read(&mut output)?.ok_or("the server ended")?) {}
         times.push(start.elapsed().as_secs_f64() * 1e3);
         if [100, 1_000, EDITS / 2, EDITS].contains(&version) {

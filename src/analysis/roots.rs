@@ -59,7 +59,9 @@ pub(crate) fn entry_points(loader: &Loader, project: &Project, dirs: &[PathBuf])
         if position < sure.len() || !reached.contains(*dir) {
             entries.push((*dir).clone());
             let mut pending = vec![(*dir).clone()];
-            while let Some(next) = pending.pop().filter(|_| !rest.is_empty()) {
+            while !rest.is_empty()
+                && let Some(next) = pending.pop()
+            {
                 pending.extend(
                     callees(&next).into_iter().filter(|callee| reached.insert(callee.clone())),
                 );

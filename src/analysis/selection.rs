@@ -74,7 +74,7 @@ pub(crate) struct Selection {
 impl Selection {
     pub fn new(project: &Project, flags: &Choice) -> Result<Self, String> {
         let (all, settings) = (rules::all(project.extended.as_ref()), &project.settings);
-        let complain = |name: &str| unknown_rule(&all, name).filter(|_| name != "all");
+        let complain = |name: &str| if name == "all" { None } else { unknown_rule(&all, name) };
         settings.validate(complain)?;
         let mut given = flags.select.iter().chain([&flags.extend_select, &flags.ignore]).flatten();
         given.find_map(|name| complain(name)).map_or(Ok(()), Err)?;

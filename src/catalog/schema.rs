@@ -144,7 +144,8 @@ pub(crate) struct Unique {
     pub global: bool,
     /// AWS's code for refusing it.
     pub error: Option<String>,
-    /// It takes the old object over. With an `error` too, it does so only if all settings are equal.
+    /// It takes the old object over. With an `error` too, it does so only if all settings are
+    /// equal.
     pub overwrites: bool,
     /// The flag that makes it take the old object over.
     pub overwrites_with: Option<Name>,

@@ -30,12 +30,10 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     let selection = Selection::new(&project, &choice(arguments))?;
     let mut invocation = workspace::invocation(arguments.variables.0.clone());
     invocation.named_variable_files = scope::variable_files(&paths);
-    let baseline = arguments
-        .baseline
-        .as_deref()
-        .filter(|_| arguments.write_baseline.is_none())
-        .map(read_baseline)
-        .transpose()?;
+    let baseline = match (&arguments.baseline, &arguments.write_baseline) {
+        (Some(path), None) => Some(read_baseline(path)?),
+        _ => None,
+    };
     // The process is about to end, and freeing every syntax tree would take a tenth of the run.
     let cache = ManuallyDrop::new(ParseCache::default());
     let loader = ManuallyDrop::new(Loader::new(&disk, &cache));

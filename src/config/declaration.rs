@@ -97,12 +97,10 @@ impl Declaration {
                 break;
             };
             span = nested.header;
-            block = nested
-                .body
-                .blocks("content")
-                .next()
-                .filter(|_| nested.kind == "dynamic")
-                .unwrap_or(nested);
+            block = match nested.body.blocks("content").next() {
+                Some(content) if nested.kind == "dynamic" => content,
+                _ => nested,
+            };
         }
         layer.at(span)
     }

@@ -53,13 +53,10 @@ impl Item {
 
     /// The definition of a local.
     pub fn local(&self) -> Option<&Attribute> {
-        self.declaration
-            .base
-            .block
-            .body
-            .attributes
-            .get(self.position)
-            .filter(|_| self.kind == Kind::Local)
+        if self.kind != Kind::Local {
+            return None;
+        }
+        self.declaration.base.block.body.attributes.get(self.position)
     }
 
     pub fn location(&self) -> Option<Location> {

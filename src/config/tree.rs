@@ -111,7 +111,7 @@ impl Tree {
             {
                 return Ok(found);
             }
-            let Some(source) = source.as_deref().filter(|_| !unit.module.files.is_empty()) else {
+            let (Some(source), false) = (source.as_deref(), unit.module.files.is_empty()) else {
                 let message = format!("the source of {} is not known", call.label());
                 return Err(Gap::new(GapKind::ModuleNotFound, message));
             };

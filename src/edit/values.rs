@@ -161,8 +161,10 @@ impl Edit<'_> {
 
     /// Whether an unread value is an output of a module whose call the edit has changed.
     fn is_edited_output(&self, label: &str, scope: usize) -> bool {
-        let Some(unit) = self.after.unit_of_scope(scope).filter(|_| label.starts_with("module."))
-        else {
+        if !label.starts_with("module.") {
+            return false;
+        }
+        let Some(unit) = self.after.unit_of_scope(scope) else {
             return false;
         };
         let unit = &self.after.tree().units[unit];

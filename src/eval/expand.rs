@@ -89,7 +89,10 @@ impl Evaluator<'_> {
         is_planned: bool,
     ) -> Vec<Member> {
         let Scope { unit, call } = self.scopes[scope].clone();
-        let outer = call.filter(|_| !is_planned).map(|call| call.guard).unwrap_or_default();
+        let outer = match call {
+            Some(call) if !is_planned => call.guard,
+            _ => Default::default(),
+        };
         let is_call = self.item(scope, item).kind == Kind::Call;
         let next = |this: &Self| if is_call { this.scopes.len() } else { this.instances.len() };
         let first = next(self);

@@ -94,10 +94,12 @@ impl Evaluator<'_> {
                     if is_true { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
                 let value = self.eval(taken, frame);
                 // Both arms get one type, so a number beside a string is a string.
-                value
-                    .to_text()
-                    .filter(|_| matches!(other, Expr::String(_) | Expr::Template(_)))
-                    .map_or(value, Value::String)
+                match other {
+                    Expr::String(_) | Expr::Template(_) => {
+                        value.to_text().map_or(value, Value::String)
+                    }
+                    _ => value,
+                }
             }),
             Expr::For(each) => self.for_expression(each, frame),
             Expr::Unread(_) => self.unread("an expression that could not be read"),

@@ -136,10 +136,9 @@ impl<'a> Ordering<'a> {
         for (index, reference) in item.references.iter().enumerate() {
             let mut edge = Edge { reference: Some((node, index)), is_sure: true };
             // An argument orders only what uses its variable.
-            let from = match child
-                .filter(|_| !META_ARGUMENTS.contains(&reference.argument.as_str()))
-            {
+            let from = match child {
                 None => vertex,
+                Some(_) if META_ARGUMENTS.contains(&reference.argument.as_str()) => vertex,
                 Some(child) => {
                     match tree.units[child].module.find(Kind::Variable, "", &reference.argument) {
                         Some(variable) => self.vertex((child, variable)),
@@ -418,8 +417,8 @@ impl<'a> Ordering<'a> {
                 few(cycle.iter().map(|&it| self.label(it)))
             );
             let own = |&vertex: &Vertex| {
-                self.item(vertex)
-                    .filter(|_| self.tree.units[self.node(vertex).0].origin == Origin::Local)
+                let item = self.item(vertex)?;
+                (self.tree.units[self.node(vertex).0].origin == Origin::Local).then_some(item)
             };
             Gap::new(GapKind::DependencyCycle, message)
                 .at(cycle.iter().find_map(own).and_then(Item::location))

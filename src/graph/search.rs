@@ -107,7 +107,9 @@ impl<E> Dag<E> {
     ) -> Option<Vec<(Vertex, &E)>> {
         let mut came_from = FxHashMap::default();
         let mut pending = VecDeque::from([from]);
-        while let Some(vertex) = pending.pop_front().filter(|_| !came_from.contains_key(&to)) {
+        while !came_from.contains_key(&to)
+            && let Some(vertex) = pending.pop_front()
+        {
             let mut edges: Vec<_> =
                 self.neighbours(vertex, Outgoing).filter(|(_, edge)| usable(edge)).collect();
             // Petgraph lists the newest edge first; the first reference in the file reads better.

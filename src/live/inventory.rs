@@ -86,13 +86,9 @@ async fn of_kind(
         TargetKind::Gateway => {
             let gateways: FxHashMap<&str, &str> =
                 ids.iter().filter_map(|&id| Some((vpc_of(own[id])?, id))).collect();
-            let gateway = |it: &Value| {
-                gateways
-                    .get(text(&it["vpcId"]))
-                    .filter(|_| is_public(it))
-                    .map(|&id| id.to_owned())
-                    .into_iter()
-                    .collect()
+            let gateway = |it: &Value| match gateways.get(text(&it["vpcId"])) {
+                Some(&id) if is_public(it) => vec![id.to_owned()],
+                _ => Vec::new(),
             };
             search
                 .interfaces("vpc-id", &gateways.keys().copied().collect::<Vec<_>>(), gateway)

@@ -50,7 +50,8 @@ pub(crate) type Probed = Result<Seen, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Seen {
-    /// The first of a bucket's versions and delete markers. Keys may be secret, and are never shown.
+    /// The first of a bucket's versions and delete markers. Keys may be secret, and are never
+    /// shown.
     Objects {
         keys: Vec<String>,
         has_more: bool,

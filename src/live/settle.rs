@@ -224,7 +224,8 @@ fn revise_contents(model: &Model, kind: ProbeKind, outcome: &Outcome, draft: &mu
         draft.live = Some(Verification { confirmed: false, blockers: Vec::new() });
         return;
     };
-    // A controller that is destroyed too may yet remove its records. Nothing removes logs or images.
+    // A controller that is destroyed too may yet remove its records. Nothing removes logs or
+    // images.
     let mut writers = draft.parties.iter().filter(|party| party.part == Part::Writer);
     if kind == ProbeKind::Zone && writers.any(|it| model.is_deleted(it.mention.instance)) {
         return;

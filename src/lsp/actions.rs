@@ -44,11 +44,10 @@ pub(super) fn answer(session: &mut Session, params: &CodeActionParams) -> Vec<Co
         finding.location.as_ref().is_some_and(|it| it.file.path == document.file.path)
     };
     let is_selected = |finding: &&Finding| {
-        let range = finding
-            .location
-            .as_ref()
-            .filter(|_| is_here(finding))
-            .map(|it| session.documents.range(it));
+        if !is_here(finding) {
+            return false;
+        }
+        let range = finding.location.as_ref().map(|it| session.documents.range(it));
         range.is_some_and(|range| {
             range.start.line <= params.range.end.line && params.range.start.line <= range.end.line
         })
@@ -192,8 +191,10 @@ fn differences(session: &Session, outcome: &Outcome) -> Option<Edits> {
 }
 
 fn suppress(session: &Session, finding: &Finding, body: &Body) -> Option<Edits> {
-    let Location { file, span } =
-        finding.location.as_ref().filter(|_| finding.rule != RuleId::UnusedSuppression)?;
+    if finding.rule == RuleId::UnusedSuppression {
+        return None;
+    }
+    let Location { file, span } = finding.location.as_ref()?;
     let start = body.blocks.iter().find(|block| block.span.contains(*span))?.span.start as usize;
     let indentation =
         Some(file.line_before(start)).filter(|text| text.trim().is_empty()).unwrap_or_default();

@@ -16,7 +16,8 @@ use crate::words::{printable, printable_lines};
 #[derive(Default)]
 pub(super) struct Publisher {
     published: BTreeMap<Uri, (Option<i32>, Vec<Diagnostic>)>,
-    /// Holds the rule pages that diagnostics link to, which so match this version and need no network.
+    /// Holds the rule pages that diagnostics link to, which so match this version and need no
+    /// network.
     pages: Option<tempfile::TempDir>,
 }
 
@@ -53,7 +54,8 @@ impl Publisher {
                 });
                 by_file.entry(location.file.path.clone()).or_default().extend(diagnostic);
             }
-            // Errors in the configuration are terraform-ls's to report. These only say what is unchecked.
+            // Errors in the configuration are terraform-ls's to report. These only say what is
+            // unchecked.
             for (gap, location) in
                 report.gaps.iter().filter_map(|it| Some((it, it.location.as_ref()?)))
             {

@@ -123,8 +123,7 @@ impl Documents {
 
     pub fn open(&mut self, item: lsp::TextDocumentItem) {
         let disk = Disk::default();
-        let Some(named) = item.uri.to_file_path().ok().filter(|_| item.uri.scheme() == "file")
-        else {
+        let ("file", Ok(named)) = (item.uri.scheme(), item.uri.to_file_path()) else {
             return;
         };
         let place = place_of(&named);

@@ -366,7 +366,8 @@ impl<'a> Model<'a> {
         let has_other_arn = |target| {
             from_arn.is_some() && text.is_known() && self.value(target, "arn").as_str().is_some()
         };
-        let candidates = index.names.get(&name).filter(|_| by_name).into_iter().flatten();
+        let named = if by_name { index.names.get(&name) } else { None };
+        let candidates = named.into_iter().flatten();
         let found = candidates.filter(|(_, target)| !has_other_arn(*target));
         let found: Vec<Link> = found
             .filter_map(|(guard, target)| {

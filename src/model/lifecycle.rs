@@ -41,10 +41,12 @@ impl Model<'_> {
         else {
             return false;
         };
+        if unit != trigger_unit {
+            return false;
+        }
         let (item, trigger) =
             (self.source.tree.item(unit, item), self.source.tree.item(trigger_unit, trigger));
-        let triggers =
-            item.declaration.lifecycle("replace_triggered_by").filter(|_| unit == trigger_unit);
+        let triggers = item.declaration.lifecycle("replace_triggered_by");
         triggers.is_some_and(|(_, list)| {
             list.expr
                 .elements()

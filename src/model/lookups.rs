@@ -39,7 +39,8 @@ pub(crate) fn criteria<'l>(
     }
     for (guard, filter) in value("filter").leaves() {
         let name = filter.at_path("name");
-        let subject = match name.as_str().filter(|_| guard.is_sure()) {
+        let name = if guard.is_sure() { name.as_str() } else { None };
+        let subject = match name {
             Some(name) if name.starts_with("tag:") => Subject::Tag(Value::string(&name[4..])),
             Some(name) if lookup.defaults.iter().any(|it| it == name) => Subject::Default,
             name => name
@@ -85,12 +86,11 @@ impl Model<'_> {
             Some(Link { target: Identity::Managed(candidate), via, evidence })
         };
         let wants_default = criteria.iter().any(Criterion::wants_default);
-        let found: Vec<Link> = self
-            .candidates(&lookup.kind, &criteria)
-            .into_iter()
-            .filter(|_| !wants_default)
-            .filter_map(matching)
-            .collect();
+        let found: Vec<Link> = if wants_default {
+            Vec::new()
+        } else {
+            self.candidates(&lookup.kind, &criteria).into_iter().filter_map(matching).collect()
+        };
         let itself = || Link {
             target: Identity::Foreign(Value::Resource(data).fingerprint()),
             via,

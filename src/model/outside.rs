@@ -35,7 +35,7 @@ impl<'a> Model<'a> {
         let Some(kind) = &entry.kind else { return Vec::new() };
         let mut handles = vec![self.declared(instance, root, kind)];
         if self.has_real_ids() {
-            let names = entry.names.iter().filter(|_| self.catalog.kind(kind).is_named());
+            let names = if self.catalog.kind(kind).is_named() { &entry.names[..] } else { &[] };
             for path in entry.ids.iter().chain(names).map(Name::as_str).chain(["id", "arn"]) {
                 if let Value::String(text) = self.value(instance, path) {
                     handles.push(self.real_handle(&text, kind));

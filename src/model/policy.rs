@@ -118,10 +118,10 @@ impl Model<'_> {
             .any(|text| text.contains(":aws:policy/"));
         let is_customers = !is_aws
             && named.parts().iter().filter_map(Value::as_str).any(|text| text.contains(":policy/"));
-        Some((
-            name_in_arn(&named).unwrap_or(named).as_str().filter(|_| !is_customers)?.to_owned(),
-            is_aws,
-        ))
+        if is_customers {
+            return None;
+        }
+        Some((name_in_arn(&named).unwrap_or(named).as_str()?.to_owned(), is_aws))
     }
 }
 

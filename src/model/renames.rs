@@ -97,8 +97,10 @@ impl Move {
         };
         match (&self.from, &self.to) {
             (End::Resource(from), End::Resource(to)) => {
-                let is_block = address.module == from.module && address.resource == from.resource;
-                let key = key(&address.key, &from.key, &to.key).filter(|_| is_block)?;
+                if address.module != from.module || address.resource != from.resource {
+                    return None;
+                }
+                let key = key(&address.key, &from.key, &to.key)?;
                 Some(Address { key, ..to.clone() })
             }
             (End::Module(from), End::Module(to)) => {

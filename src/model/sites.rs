@@ -16,8 +16,8 @@ impl Model<'_> {
         argument.map_or_else(|| declaration.header(), |path| declaration.locate(&path))
     }
 
-    /// Climbs from an instance's block to the calls above it, for as long as `leaves` says so. Gives
-    /// the block that it stops at, and there the argument that feeds the one at `path`.
+    /// Climbs from an instance's block to the calls above it, for as long as `leaves` says so.
+    /// Gives the block that it stops at, and there the argument that feeds the one at `path`.
     pub fn feeding_argument(
         &self,
         instance: InstanceId,

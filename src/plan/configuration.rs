@@ -236,7 +236,7 @@ fn json(raw: &RawValue) -> Json {
 }
 
 fn reference(text: &str) -> Option<Expr> {
-    let Some((root, names)) = text.split_once('.').filter(|_| !text.contains('[')) else {
+    let (false, Some((root, names))) = (text.contains('['), text.split_once('.')) else {
         return syntax::parse_expression(text);
     };
     let steps = names.split('.').map(|name| Step::Attribute(name.into())).collect();

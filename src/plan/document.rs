@@ -324,11 +324,12 @@ fn plan(document: Document) -> Result<Plan, String> {
             .filter_map(|path| Some(path.first()?.as_str()?.into()))
             .collect();
         object.forced_by.dedup();
-        object.after = it
-            .change
-            .after
-            .filter(|_| object.action.writes())
-            .map(|after| Attributes::new(after, it.change.after_unknown));
+        object.after = match it.change.after {
+            Some(after) if object.action.writes() => {
+                Some(Attributes::new(after, it.change.after_unknown))
+            }
+            _ => None,
+        };
         if object.action.replaces() {
             object.creates_first = (object.action == Action::CreateThenDelete).into();
         }

@@ -31,14 +31,19 @@ impl Chain {
                 self.lines(cwd).iter().map(|line| printable(line) + "\n").collect()
             }
             DrawingFormat::Json => {
-                let step = |hop: &Hop| json!({ "to": hop.to, "location": file_and_line_json(&hop.location, cwd) });
+                let step = |hop: &Hop| {
+                    let location = file_and_line_json(&hop.location, cwd);
+                    json!({ "to": hop.to, "location": location })
+                };
+                let ordered =
+                    (self.ordered != Truth::Unknown).then_some(self.ordered == Truth::Yes);
                 to_json(&json!({
                     "schema_version": SCHEMA_VERSION,
                     "nodes": drawing.nodes,
                     "edges": drawing.edges,
                     "from": self.from,
                     "to": self.to,
-                    "ordered": (self.ordered != Truth::Unknown).then_some(self.ordered == Truth::Yes),
+                    "ordered": ordered,
                     "path": self.hops.iter().map(step).collect::<Vec<_>>(),
                 }))
             }
@@ -61,8 +66,8 @@ impl Chain {
             .chain(self.hops.iter().map(step))
             .collect(),
             Truth::Unknown => vec![format!(
-                "No chain of references that could be read orders {from} and {to}. One may pass through what was not \
-                 read."
+                "No chain of references that could be read orders {from} and {to}. One may pass \
+                 through what was not read."
             )],
             Truth::No => vec![format!(
                 "No chain of references orders {from} and {to}: either can be destroyed first."

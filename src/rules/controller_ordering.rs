@@ -1,5 +1,5 @@
-//! Only the load balancer controller can delete a balancer that it made. So a Kubernetes object that
-//! has one must go before the controller, the nodes that run it, and its permissions.
+//! Only the load balancer controller can delete a balancer that it made. So a Kubernetes object
+//! that has one must go before the controller, the nodes that run it, and its permissions.
 
 use super::shapes::controller::{Controller, Parts};
 use super::shapes::must_outlive;

@@ -46,7 +46,9 @@ pub(crate) fn parse(text: &str, dialect: Dialect) -> Parsed {
         return json::parse(text, dialect);
     }
     // After a comment, such a file would be all comment, and so seem clean.
-    if let Some(offset) = text.trim_end().find('\r').filter(|_| !text.trim_end().contains('\n')) {
+    if !text.trim_end().contains('\n')
+        && let Some(offset) = text.trim_end().find('\r')
+    {
         let message = "lines end in a bare carriage return, which Terraform does not take \
                        for a line end; use LF or CRLF";
         return Parsed {

@@ -363,11 +363,12 @@ fn literal(text: &str, quoting: Quoting, strip_start: bool, strip_end: bool) -> 
     // HCL scans a heredoc line by line, and a marker strips only the token beside it.
     let by_line = quoting == Quoting::Lines;
     if strip_start {
-        let reach = text.split_inclusive('\n').next().filter(|_| by_line).unwrap_or(text);
+        let reach = if by_line { text.split_inclusive('\n').next().unwrap_or(text) } else { text };
         text = &text[reach.len() - reach.trim_start().len()..];
     }
     if strip_end {
-        let reach = text.split_inclusive('\n').next_back().filter(|_| by_line).unwrap_or(text);
+        let reach =
+            if by_line { text.split_inclusive('\n').next_back().unwrap_or(text) } else { text };
         text = &text[..text.len() - (reach.len() - reach.trim_end().len())];
     }
     text.into()

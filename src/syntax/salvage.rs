@@ -238,8 +238,10 @@ impl Salvage<'_> {
         }
         let mut entries = Vec::with_capacity(elements.len());
         for element in elements {
-            let key =
-                element.child_by_field_name("key").filter(|_| Self::is_well_formed(element))?;
+            if !Self::is_well_formed(element) {
+                return None;
+            }
+            let key = element.child_by_field_name("key")?;
             let key = match self.read(key, depth)? {
                 Expr::Variable(name) if self.text(key) == name => {
                     Expr::String(name.as_str().into())
@@ -286,7 +288,8 @@ impl Salvage<'_> {
             self.masked.replace_range(range.clone(), self.text.get(range)?);
         }
         self.punch_pieces(node, depth);
-        self.reader(content).template(dedent).filter(|_| Self::is_well_formed(node))
+        let template = self.reader(content).template(dedent)?;
+        Self::is_well_formed(node).then_some(template)
     }
 
     /// An unknown value that keeps every `a.b` among the node's tokens.

@@ -28,7 +28,10 @@ impl Analysis<'_> {
         all_roots: impl FnOnce() -> Vec<PathBuf>,
     ) -> Collector {
         let deleting = std::mem::take(&mut collector.deleting);
-        let Some(base) = self.of_base().filter(|_| !deleting.is_empty()) else { return collector };
+        if deleting.is_empty() {
+            return collector;
+        }
+        let Some(base) = self.of_base() else { return collector };
         let dirs: BTreeSet<&PathBuf> = deleting.iter().map(|it| &it.root).collect();
         let mut in_sight = all_roots();
         in_sight.extend(dirs.iter().map(|&dir| dir.clone()));

@@ -1,5 +1,5 @@
-//! `tfsnag run`: runs Terraform, says what holds a delete while it is stuck, and at the end explains
-//! what failed.
+//! `tfsnag run`: runs Terraform, says what holds a delete while it is stuck, and at the end
+//! explains what failed.
 //!
 //! `wrapper` looks after the command. Everything here runs on other threads, and the command never
 //! waits for any of it.
@@ -69,7 +69,9 @@ pub(super) fn run(terminal: Terminal, arguments: Run) -> Result<ExitCode, String
     };
     adviser.stop_watching();
     let ledger = ledger.lock().ok().and_then(|mut ledger| ledger.take());
-    if let Some(ledger) = ledger.filter(|_| !status.success()) {
+    if !status.success()
+        && let Some(ledger) = ledger
+    {
         explain(adviser, move || ledger.finish(), &mut signals);
     }
     Ok(ExitCode::from(Signals::exit_code(status) as u8))

@@ -10,7 +10,8 @@ use crate::cli::terminal::{Terminal, say};
 use crate::diagnosis::{self, Diagnosis};
 use crate::workspace::{Discovery, repository_of};
 
-/// `start` is where Terraform ran. A log is explained without its source too, so nothing here fails.
+/// `start` is where Terraform ran. A log is explained without its source too, so nothing here
+/// fails.
 pub(in crate::cli) fn add_source(
     terminal: &Terminal,
     start: &Path,

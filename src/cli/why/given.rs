@@ -142,7 +142,8 @@ impl Given<'_, '_> {
         answers
     }
 
-    /// What will block the other deletes of the targets' root, or else of the VPCs that they are in.
+    /// What will block the other deletes of the targets' root, or else of the VPCs that they are
+    /// in.
     pub fn look_ahead(
         &self,
         answers: &[Answer],

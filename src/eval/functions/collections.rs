@@ -12,7 +12,7 @@ use crate::syntax::BinaryOperator::{And, Or};
 
 pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
     let sequences = || arguments.iter().map(Value::as_sequence).collect::<Option<Vec<_>>>();
-    let known_sequences = || sequences().filter(|_| arguments.iter().all(Value::is_known));
+    let known_sequences = || if arguments.iter().all(Value::is_known) { sequences() } else { None };
     let found = |item: Option<&Value>| item.cloned().unwrap_or(Value::Invalid);
     Some(match (name, arguments) {
         ("tolist" | "toset" | "tomap" | "tostring" | "tonumber" | "tobool", [Value::Null]) => {

@@ -169,9 +169,13 @@ fn decode_yaml(text: &str) -> Option<Value> {
     }
 }
 
-/// Terraform reads these as booleans, null or dates unless they are quoted, which the loader forgets.
+/// Terraform reads these as booleans, null or dates unless they are quoted, which the loader
+/// forgets.
 fn depends_on_quoting(text: &str) -> bool {
-    let is_date = matches!(text.as_bytes(), [a, b, c, d, b'-', e, ..] if [a, b, c, d, e].iter().all(|it| it.is_ascii_digit()));
+    let is_date = match text.as_bytes() {
+        [a, b, c, d, b'-', e, ..] => [a, b, c, d, e].iter().all(|it| it.is_ascii_digit()),
+        _ => false,
+    };
     is_date || ["y", "n", "yes", "no", "on", "off", "null"].contains(&text.to_lowercase().as_str())
 }
 

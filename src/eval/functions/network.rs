@@ -7,16 +7,18 @@ use ipnet::Ipv4Net;
 use crate::eval::Value;
 
 pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
-    let (range, numbers) = arguments.split_first().filter(|_| name.starts_with("cidr"))?;
+    if !name.starts_with("cidr") {
+        return None;
+    }
+    let (range, numbers) = arguments.split_first()?;
     let range = range.as_str()?.parse::<Ipv4Net>().ok()?.trunc();
     let numbers = numbers.iter().map(Value::to_integer).collect::<Option<Vec<_>>>()?;
     // The size of a part that has `bits` more bits of prefix.
     let size = |bits: i64| {
-        Some(
-            1i64 << u32::try_from(32 - i64::from(range.prefix_len()) - bits.clamp(-1, 33))
-                .ok()
-                .filter(|_| bits >= 0)?,
-        )
+        if bits < 0 {
+            return None;
+        }
+        Some(1i64 << u32::try_from(32 - i64::from(range.prefix_len()) - bits.min(33)).ok()?)
     };
     let address = |offset: i64| {
         (0..size(0)?)
@@ -40,7 +42,10 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         ("cidrsubnets", _) => {
             let mut used = 0;
             let next = |&bits: &i64| {
-                let size = size(bits).filter(|_| bits > 0)?;
+                if bits == 0 {
+                    return None;
+                }
+                let size = size(bits)?;
                 let offset = (used + size - 1) / size * size;
                 used = offset + size;
                 subnet(offset, bits)

@@ -9,7 +9,8 @@ const LONGEST_RANGE: usize = 1024;
 pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
     let operands = if name == "sum" { arguments.first()?.as_sequence()? } else { arguments };
     let read = if matches!(name, "ceil" | "floor") { approximate } else { Value::to_number };
-    // Terraform computes `pow` and `log` in `f64` too, so its rounding errors are part of the answer.
+    // Terraform computes `pow` and `log` in `f64` too, so its rounding errors are part of the
+    // answer.
     let exact = |number| Value::number(number).filter(|it| it.to_number() == Some(number));
     let numbers = operands.iter().map(read).collect::<Option<Vec<f64>>>()?;
     match (name, numbers.as_slice()) {

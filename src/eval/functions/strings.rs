@@ -120,16 +120,18 @@ fn known(name: &str, arguments: &[&str]) -> Option<Value> {
                     .filter(|dir| !dir.is_empty() && !dir.contains('.') && !path.contains("//"))
             })?)
         }
-        ("replace", [text, pattern, with]) => match pattern
-            .strip_prefix('/')
-            .and_then(|rest| rest.strip_suffix('/'))
-        {
-            Some(pattern) => {
-                let largest = (text.len() + 1) * (with.len() + with.matches('$').count());
-                Value::string(regex(pattern).filter(|_| fits(largest))?.replace_all(text, *with))
+        ("replace", [text, pattern, with]) => {
+            match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
+                Some(pattern) => {
+                    let largest = (text.len() + 1) * (with.len() + with.matches('$').count());
+                    if !fits(largest) {
+                        return None;
+                    }
+                    Value::string(regex(pattern)?.replace_all(text, *with))
+                }
+                None => replace(text, pattern, with)?,
             }
-            None => replace(text, pattern, with)?,
-        },
+        }
         ("regex", [pattern, text]) => {
             let pattern = regex(pattern)?;
             pattern.captures(text).map_or(Value::Invalid, |found| captured(&pattern, &found))
@@ -146,7 +148,10 @@ fn known(name: &str, arguments: &[&str]) -> Option<Value> {
 /// Go changes case one character for one, and leaves a character that would become several.
 fn recase<I: ExactSizeIterator<Item = char>>(character: char, change: fn(char) -> I) -> char {
     let mut changed = change(character);
-    changed.next().filter(|_| changed.len() == 0).unwrap_or(character)
+    match (changed.next(), changed.len()) {
+        (Some(only), 0) => only,
+        _ => character,
+    }
 }
 
 fn fits(bytes: usize) -> bool {
@@ -283,12 +288,10 @@ fn format(pattern: &str, values: &[Value]) -> Option<Value> {
 }
 
 fn pad(text: &str, options: &str) -> Option<Value> {
-    let width: usize = options
-        .trim_start_matches('-')
-        .parse::<u8>()
-        .ok()
-        .filter(|_| !options.starts_with('+'))?
-        .into();
+    if options.starts_with('+') {
+        return None;
+    }
+    let width: usize = options.trim_start_matches('-').parse::<u8>().ok()?.into();
     Some(Value::string(match options.chars().next()? {
         '-' => format!("{text:<width$}"),
         '0' => format!("{text:0>width$}"),

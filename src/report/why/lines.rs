@@ -201,7 +201,10 @@ impl Page<'_> {
         }
         let mut unanswered: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for answer in log.diagnoses.iter().filter_map(|it| it.answer(self.explanation.answers)) {
-            for problem in answer.problems.iter().filter(|_| !answer.has_news()) {
+            if answer.has_news() {
+                continue;
+            }
+            for problem in &answer.problems {
                 unanswered.entry(problem).or_default().push(answer.target.id.clone());
             }
         }

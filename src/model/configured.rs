@@ -72,6 +72,12 @@ impl<'a> Configured<'a> {
         scopes
     }
 
+    fn expand(&self, (unit, item): Node, instances: &mut Vec<InstanceId>) {
+        for &scope in self.scopes(unit).iter() {
+            instances.extend(self.evaluator.borrow_mut().repetitions(scope, item).map(InstanceId));
+        }
+    }
+
     fn object(&self, instance: InstanceId) -> Option<(&'a Values<'a>, usize)> {
         let planned = self.planned?;
         let objects = self.objects.get_or_init(|| {
@@ -106,13 +112,20 @@ impl Facts for Configured<'_> {
 
     fn instances(&self, type_name: &str) -> Vec<InstanceId> {
         let mut instances = Vec::new();
-        for &(unit, item) in self.blocks.get(type_name).into_iter().flatten() {
-            for &scope in self.scopes(unit).iter() {
-                instances
-                    .extend(self.evaluator.borrow_mut().repetitions(scope, item).map(InstanceId));
-            }
+        for &block in self.blocks.get(type_name).into_iter().flatten() {
+            self.expand(block, &mut instances);
         }
         instances
+    }
+
+    fn data_instances(&self, block: Node) -> Option<Vec<InstanceId>> {
+        // A plan decides which instances there are, and lists no data source among them.
+        if self.planned.is_some() {
+            return None;
+        }
+        let mut instances = Vec::new();
+        self.expand(block, &mut instances);
+        Some(instances)
     }
 
     fn address(&self, instance: InstanceId) -> Rc<Address> {

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{InstanceId, Link, Model, Truth, Value};
+use super::{Evidence, InstanceId, Link, Model, Truth, Value, surest};
 use crate::address::Mode;
 use crate::catalog::{LinkName, TraitName};
 use crate::config::Kind;
@@ -77,6 +77,15 @@ impl Model<'_> {
             }
         }
         None
+    }
+
+    /// `evidence`, with what it takes for a data block to be read. `None` if it never is.
+    pub fn with_reading(&self, data: Node, evidence: &Evidence) -> Option<Evidence> {
+        let Some(instances) = self.facts.data_instances(data) else {
+            return Some(evidence.clone());
+        };
+        let cases = instances.into_iter().filter_map(|it| evidence.and(&self.presence(it)));
+        surest(cases, |it| it)
     }
 
     /// The blocks from which it inherits `create_before_destroy`.

@@ -79,6 +79,10 @@ pub(crate) trait Facts {
     /// The managed resource types that are present.
     fn types(&self) -> Vec<Name>;
     fn instances(&self, type_name: &str) -> Vec<InstanceId>;
+    /// The instances of a data block, or `None` where only managed objects are known.
+    fn data_instances(&self, _block: Node) -> Option<Vec<InstanceId>> {
+        None
+    }
     fn address(&self, instance: InstanceId) -> Rc<Address>;
     /// Whether instance keys are real, and so belong in reports.
     fn has_keys(&self) -> bool;

@@ -7,7 +7,7 @@ use super::{Check, Level, Rule};
 use crate::catalog::{RuleId, TraitName};
 use crate::finding::{Draft, Part, Problem, Risk, Teardown, TeardownWay, Way};
 use crate::level::Severity;
-use crate::model::{Evidence, Found, Model, Node, surest};
+use crate::model::{Found, Model, Node, surest};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::StaticClusterToken,
@@ -37,7 +37,8 @@ fn check(_: &Rule, model: &Model) -> Vec<Draft> {
         objects.sort_by_cached_key(|it| model.address(it.instance).to_string());
         objects.dedup_by_key(|it| model.node(it.instance));
         let Some(first) = surest(&objects, |it| &it.evidence) else { continue };
-        let Some(evidence) = with_token(model, token, &first.evidence) else { continue };
+        // The token's `count` often turns it off in favour of `exec`.
+        let Some(evidence) = model.with_reading(token, &first.evidence) else { continue };
         let others = objects.iter().map(|it| it.instance).filter(|&it| it != first.instance);
         let problem = Problem::Teardown(Teardown::TokenExpires { provider, token });
         let draft = Draft::new(first.instance, problem, evidence)
@@ -46,16 +47,4 @@ fn check(_: &Rule, model: &Model) -> Vec<Draft> {
         drafts.push(draft.risk(Risk::Conditional));
     }
     drafts
-}
-
-/// `evidence`, with what it takes for the token to be read. Its `count` often turns it off in
-/// favour of `exec`.
-fn with_token(model: &Model, token: Node, evidence: &Evidence) -> Option<Evidence> {
-    // A plan lists no data source among its changes.
-    if model.has_changes() {
-        return Some(evidence.clone());
-    }
-    let mut read = model.with_trait(TraitName::ShortLivedToken);
-    read.retain(|it| model.node(it.instance) == Some(token));
-    evidence.and(&surest(&read, |it| &it.evidence)?.evidence)
 }

@@ -34,7 +34,6 @@ use crate::config::{Input, Inputs, Kind, Module};
 use crate::eval::InstanceId;
 use crate::graph::{Node, Reached};
 use crate::limits;
-use crate::source::{Location, Name};
 use pairing::{Paired, Pairs};
 use refactoring::Refactorings;
 
@@ -59,7 +58,7 @@ pub(crate) struct Edit<'a> {
     old_attributes: values::Attributes,
     new_attributes: values::Attributes,
     deferrals: RefCell<FxHashMap<Node, Option<InstanceId>>>,
-    edited_sources: RefCell<FxHashMap<(Node, Option<Name>), Option<Location>>>,
+    edited_sources: sources::EditedSources,
     reached: OnceCell<Reached>,
     removes_anything: OnceCell<bool>,
     steps: OnceCell<steps::Steps>,

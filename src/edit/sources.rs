@@ -1,9 +1,10 @@
 //! Where in the text the value of an argument comes from: which line of that the edit has changed,
 //! and whether any of it is secret. It follows references, and evaluates nothing.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Edit;
 use super::side::{Side, arguments, same_unit};
@@ -11,6 +12,9 @@ use crate::config::{Input, Item, Kind, Target, Tree};
 use crate::graph::Node;
 use crate::source::{Location, Name};
 use crate::syntax::{Expr, Step};
+
+/// The answers of `Edit::edited_source` so far, by declaration and argument.
+pub(super) type EditedSources = RefCell<FxHashMap<(Node, Option<Name>), Option<Location>>>;
 
 /// A local, or one argument of any other declaration.
 #[derive(Clone, PartialEq, Eq, Hash)]

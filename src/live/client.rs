@@ -314,7 +314,7 @@ impl Client<'_> {
         .0;
 
         let mut request = Request::get(uri)?;
-        request.set_method(*method)?;
+        request.set_method(method)?;
         for (name, value) in headers
             .chain(signed.headers())
             .chain([("user-agent", concat!("tfsnag/", env!("CARGO_PKG_VERSION")))])

@@ -101,7 +101,6 @@ pub(crate) struct Rule {
     pub planned: Severity,
     check: Check,
     /// How AWS can bear its findings out.
-    #[cfg_attr(not(feature = "live"), expect(dead_code))]
     pub live: Option<LiveCheck>,
     /// For a rule of the user's, their advice.
     pub help: Option<String>,

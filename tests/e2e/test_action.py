@@ -54,7 +54,7 @@ def test_a_shallow_checkout_is_compared_with_its_base(tfsnag, tmp_path, checkout
 
     base = {"BASE": "refs/remotes/origin/main"}
     printed, summary, outputs = run_step(tfsnag, tmp_path, "check", base, checkout, code=1)
-    assert printed.startswith("::error file=main.tf,")
+    assert printed.startswith("::error title=tfsnag (security-group-in-use),file=main.tf,line=7,")
     assert "security-group-in-use" in summary
     assert outputs == "exit-code=1\n"
 

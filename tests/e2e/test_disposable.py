@@ -88,10 +88,13 @@ def test_a_preview_comes_and_goes_once_it_follows_the_advice(tfsnag, moto, aws_r
             "AccessDeniedException", "not authorized"
         )
         denied = findings(tfsnag, root, *asking, code=1)
+        gaps = run(tfsnag, "check", "--show-gaps", *asking, cwd=root.path, env=root.env, codes=(1,))
+        assert "contents-not-seen" in gaps.stdout
         proxy.refusals.clear()
         for address in ["aws_ecr_repository.app", "aws_route53_zone.app"]:
             assert (empty[address]["severity"], full[address]["severity"]) == ("note", "error")
-        assert denied["aws_ecr_repository.app"]["severity"] == "warning"
+        # Without the permission, it keeps the level that it has offline.
+        assert denied["aws_ecr_repository.app"]["severity"] == "note"
 
         destroy = [root.tool, "destroy", "-auto-approve", "-no-color"]
         failed = run(*destroy, cwd=root.path, env=root.env, codes=(1,))

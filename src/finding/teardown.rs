@@ -50,8 +50,9 @@ pub(crate) enum TeardownWay {
     Empty(InstanceId),
     /// Give its replacement another name.
     Rename(InstanceId),
-    /// Take the right to create a log group from the role that these resources grant it to.
-    DropCreateLogGroup(Vec<InstanceId>),
+    /// Take the right to create a log group from a role: out of the policies that are written here,
+    /// and from the attachments of those that are not.
+    DropCreateLogGroup { policies: Vec<InstanceId>, attachments: Vec<InstanceId> },
     /// Leave a log group to the service that writes it.
     StopManaging(InstanceId),
     /// Add a plain attachment for each policy of this exclusive list.

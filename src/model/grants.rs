@@ -8,7 +8,7 @@ use super::policy::{IsWanted, Policy};
 use super::{
     Assumption, Coverage, Evidence, Found, Identity, InstanceId, Link, Model, Truth, Via, kind,
 };
-use crate::catalog::{GrantEntry, LinkName, RoleSource};
+use crate::catalog::{Field, GrantEntry, LinkName, RoleSource};
 use crate::eval::Value;
 use crate::level::Confidence;
 
@@ -205,6 +205,21 @@ impl<'a> Model<'a> {
 
     pub fn denies_on(&self, grant: &Grant, action: &str, is_wanted: IsWanted) -> bool {
         self.denies(grant.owner, &grant.policy, action, is_wanted)
+    }
+
+    /// The blocks in which the policy that gives a right is written. There are none for a policy
+    /// that is AWS's, or is made elsewhere.
+    pub fn written_in(&self, grant: &Grant, action: &str) -> Vec<InstanceId> {
+        let Policy::Arn(arn) = &grant.policy else { return vec![grant.owner] };
+        let mut policies = Vec::new();
+        for link in self.identify(grant.owner, arn, kind::POLICY, false) {
+            let Some(policy) = link.managed() else { continue };
+            let text = Policy::Document(self.field(policy, Field::Document));
+            if self.coverage(policy, &text, action, &|_| true) != Coverage::No {
+                policies.push(policy);
+            }
+        }
+        policies
     }
 
     /// The resources whose delete can take a right from a role before `user` is done with it.

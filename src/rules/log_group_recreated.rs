@@ -28,7 +28,14 @@ const ACTION: &str = "logs:CreateLogGroup";
 struct Writer {
     instance: InstanceId,
     /// What gives its role the right. Empty for a service-linked role.
-    grants: Vec<InstanceId>,
+    grants: Vec<Granting>,
+    evidence: Evidence,
+}
+
+struct Granting {
+    owner: InstanceId,
+    /// The blocks that hold the policy's text, if any here does.
+    written_in: Vec<InstanceId>,
     evidence: Evidence,
 }
 
@@ -101,14 +108,15 @@ fn as_writer(model: &Model, instance: InstanceId, logs: &Logs, group: &Found) ->
                 Coverage::Unreadable => evidence.possibly(Assumption::PolicyAllows(grant.owner)),
                 Coverage::No => continue,
             };
-            granting.push(Found { instance: grant.owner, evidence });
+            let written_in = model.written_in(grant, ACTION);
+            granting.push(Granting { owner: grant.owner, written_in, evidence });
         }
     }
     let evidence = surest(&granting, |it| &it.evidence)?.evidence.clone();
     if evidence.confidence() > Confidence::Possible {
         granting.retain(|it| it.evidence.confidence() > Confidence::Possible);
     }
-    Some(Writer { instance, grants: granting.iter().map(|it| it.instance).collect(), evidence })
+    Some(Writer { instance, grants: granting, evidence })
 }
 
 /// Whether a statement's resource can stand for this group.
@@ -134,11 +142,18 @@ fn returns(model: &Model, group: InstanceId, mut writers: Vec<Writer>) -> Option
     let problem = Problem::Teardown(Teardown::LogGroupReturns);
     let mut draft = Draft::new(same_name::at_name(model, group), problem, evidence.and(&surest)?)
         .risk(if risk == Risk::Sure { Risk::Conditional } else { risk });
-    let grants: Vec<InstanceId> = writers.iter().flat_map(|it| it.grants.clone()).collect();
+    let grants: Vec<&Granting> = writers.iter().flat_map(|it| &it.grants).collect();
     draft = draft.parties(Part::Writer, writers.iter().map(|it| it.instance));
-    draft = draft.parties(Part::LetsCreate, grants.iter().copied());
+    draft = draft.parties(Part::LetsCreate, grants.iter().map(|it| it.owner));
     if writers.iter().any(|it| it.grants.is_empty()) {
         return Some(draft.way(Way::Teardown(TeardownWay::StopManaging(group))));
     }
-    Some(draft.way(Way::Teardown(TeardownWay::DropCreateLogGroup(grants))))
+    let (mut policies, mut attachments) = (Vec::new(), Vec::new());
+    for grant in grants {
+        policies.extend(&grant.written_in);
+        if grant.written_in.is_empty() {
+            attachments.push(grant.owner);
+        }
+    }
+    Some(draft.way(Way::Teardown(TeardownWay::DropCreateLogGroup { policies, attachments })))
 }

@@ -18,7 +18,9 @@ impl Wording<'_, '_> {
                 ),
             ),
             TeardownWay::Rename(instance) => self.rename(*instance),
-            TeardownWay::DropCreateLogGroup(grants) => self.drop_create_log_group(grants),
+            TeardownWay::DropCreateLogGroup { policies, attachments } => {
+                self.drop_create_log_group(policies, attachments)
+            }
             TeardownWay::AskOwner => Advice::new(
                 "ask-owner",
                 "Ask whoever owns what AWS lists to take it off before the apply.",
@@ -41,15 +43,14 @@ impl Wording<'_, '_> {
         Advice::new("rename", title).step("Change whatever finds it by the old one.")
     }
 
-    fn drop_create_log_group(&self, grants: &[InstanceId]) -> Advice {
-        let title = format!("Take `logs:CreateLogGroup` out of {}.", self.blocks(grants.to_vec()));
-        let mut advice = Advice::new("drop-permission", title);
-        let is_attachment =
-            |&it: &InstanceId| self.model.entry(it).grants.iter().any(|it| it.policy_arn.is_some());
-        if grants.iter().any(is_attachment) {
+    fn drop_create_log_group(&self, policies: &[InstanceId], attachments: &[InstanceId]) -> Advice {
+        let places = self.blocks([policies, attachments].concat());
+        let mut advice =
+            Advice::new("drop-permission", format!("Take `logs:CreateLogGroup` out of {places}."));
+        if !attachments.is_empty() {
             advice = advice.step(
-                "A policy of AWS's cannot be edited: attach a copy of it without that action, and \
-                 keep `logs:CreateLogStream` and `logs:PutLogEvents`.",
+                "Where the policy is AWS's or is made elsewhere, attach a copy of it without that \
+                 action, and keep `logs:CreateLogStream` and `logs:PutLogEvents`.",
             );
         }
         advice.caution("Whatever else has that role can then log only to groups that exist.")

@@ -198,3 +198,35 @@ resource "aws_lb" "l" {
 "#;
     Sandbox::new(&[("main.tf", text)]).run("check --disposable").says(1, "is computed");
 }
+
+#[test]
+fn a_permission_is_taken_out_where_it_is_written() {
+    let attaching = |arn: &str| {
+        let text = r#"
+resource "aws_cloudwatch_log_group" "job" {
+  name = "/aws/lambda/job"
+}
+resource "aws_lambda_function" "job" {
+  function_name = "job"
+  role          = aws_iam_role.job.arn
+}
+resource "aws_iam_role" "job" {}
+resource "aws_iam_policy" "logs" {
+  policy = jsonencode({ Statement = [{ Effect = "Allow", Action = "logs:*", Resource = "*" }] })
+}
+resource "aws_iam_role_policy_attachment" "logs" {
+  role       = aws_iam_role.job.name
+  policy_arn = POLICY
+}
+"#;
+        let report = Sandbox::new(&[("main.tf", &text.replace("POLICY", arn))])
+            .json("check --disposable --select log-group-recreated");
+        column(&report["findings"], "/help").concat()
+    };
+    let own = attaching("aws_iam_policy.logs.arn");
+    assert!(own.contains("out of aws_iam_policy.logs.") && !own.contains("a copy"), "{own}");
+    let managed =
+        attaching(r#""arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole""#);
+    assert!(managed.contains("out of aws_iam_role_policy_attachment.logs."), "{managed}");
+    assert!(managed.contains("attach a copy"), "{managed}");
+}

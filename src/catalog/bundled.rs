@@ -36,7 +36,9 @@ pub(super) fn type_rows() -> &'static [TypeRow] {
 pub(super) fn type_named(name: &str) -> Option<&'static Type> {
     static PARSED: [OnceLock<Box<Type>>; generated::TYPE_COUNT] =
         [const { OnceLock::new() }; generated::TYPE_COUNT];
-    let index = type_rows().binary_search_by_key(&name, |row| row.name).ok()?;
+    static POSITIONS: OnceLock<FxHashMap<&str, usize>> = OnceLock::new();
+    let positions = || type_rows().iter().map(|row| row.name).zip(0..).collect();
+    let index = *POSITIONS.get_or_init(positions).get(name)?;
     let parse = || Box::new(Type { is_bundled: true, ..read(name, type_rows()[index].json) });
     Some(PARSED[index].get_or_init(parse))
 }

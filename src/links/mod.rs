@@ -3,10 +3,12 @@
 
 mod channels;
 mod choice;
+mod ends;
 mod pattern;
 mod state;
 
 pub(crate) use channels::{Channels, Parameter, StateReader};
 pub(crate) use choice::{Neighbourhood, words};
+pub(crate) use ends::{Candidates, EndIndex, Ends};
 pub(crate) use pattern::{Fit, Pattern};
 pub(crate) use state::StateName;

@@ -1,6 +1,6 @@
 //! A name of which some parts are unknown, and whether two such names can be the same.
 
-use super::words;
+use super::{Ends, words};
 use crate::eval::Value;
 
 /// Past this many characters a name is compared only for equality. S3 allows 1,024 in a key.
@@ -80,6 +80,10 @@ impl Pattern {
     /// The text, with `*` for each unknown part.
     pub fn text(&self) -> String {
         self.0.iter().map(|piece| if let Piece::Is(known) = piece { *known } else { '*' }).collect()
+    }
+
+    pub fn ends(&self) -> Ends {
+        Ends::of(&self.text())
     }
 
     pub fn fit(&self, other: &Pattern) -> Fit {

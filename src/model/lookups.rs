@@ -2,10 +2,11 @@
 
 use wildmatch::WildMatch;
 
-use super::text_index::{Candidates, Pattern, TextIndex};
+use super::text_index::{Pattern, TextIndex};
 use super::{Assumption, Evidence, Identity, InstanceId, Link, Model, Truth, Via};
 use crate::catalog::{LinkEntry, Lookup};
 use crate::eval::Value;
+use crate::links::Candidates;
 
 /// One thing that a lookup asks of what it finds: any of the values will do.
 pub(crate) struct Criterion<'a> {

@@ -4,13 +4,11 @@
 use rustc_hash::FxHashMap;
 
 use super::{InstanceId, Value};
+use crate::links::{Candidates, EndIndex, Ends};
 
 /// What can be said of a text without knowing all of it.
 pub(super) struct Pattern {
-    /// The known text before the first unknown part or wildcard.
-    start: String,
-    /// The known text after the last, backwards.
-    end: String,
+    ends: Ends,
     /// Its unknown parts in order, unless it has a wildcard. Texts that share these, as
     /// `"${var.env}-a"` and `"${var.env}-b"` do, are equal only if they are written alike.
     unknowns: Option<Vec<u64>>,
@@ -33,10 +31,8 @@ impl Pattern {
                 }
             }
         }
-        let is_known = |character: &char| !matches!(character, '*' | '?');
         Self {
-            start: spelled.chars().take_while(is_known).collect(),
-            end: spelled.chars().rev().take_while(is_known).collect(),
+            ends: Ends::of(&spelled),
             unknowns: if has_wildcard { None } else { Some(unknowns) },
             fingerprint: text.fingerprint(),
         }
@@ -48,85 +44,39 @@ impl Pattern {
         if self.unknowns.is_some() && self.unknowns == other.unknowns {
             return self.fingerprint == other.fingerprint;
         }
-        let agree = |a: &str, b: &str| a.starts_with(b) || b.starts_with(a);
-        agree(&self.start, &other.start) && agree(&self.end, &other.end)
-    }
-}
-
-/// Instances, sorted by a text of each.
-#[derive(Default)]
-struct Sorted {
-    texts: Vec<String>,
-    instances: Vec<InstanceId>,
-}
-
-impl Sorted {
-    fn new(mut entries: Vec<(String, InstanceId)>) -> Self {
-        entries.sort();
-        let (texts, instances) = entries.into_iter().unzip();
-        Self { texts, instances }
-    }
-
-    /// Those whose text starts with this one, or that this one starts with.
-    fn agreeing(&self, text: &str) -> Candidates<'_> {
-        let first = |text: &str| self.texts.partition_point(|it| it.as_str() < text);
-        let longer = self.texts.partition_point(|it| it.as_str() < text || it.starts_with(text));
-        let mut runs = vec![&self.instances[first(text)..longer]];
-        for (length, _) in text.char_indices() {
-            let shorter = &text[..length];
-            let end = self.texts.partition_point(|it| it.as_str() <= shorter);
-            runs.push(&self.instances[first(shorter)..end]);
-        }
-        Candidates(runs)
-    }
-}
-
-/// Some instances, which can be counted without being listed.
-pub(super) struct Candidates<'a>(Vec<&'a [InstanceId]>);
-
-impl Candidates<'_> {
-    pub fn count(&self) -> usize {
-        self.0.iter().map(|run| run.len()).sum()
-    }
-
-    pub fn list(&self) -> Vec<InstanceId> {
-        let mut all = self.0.concat();
-        all.sort_unstable();
-        all.dedup();
-        all
+        self.ends.agree(&other.ends)
     }
 }
 
 /// The things of one kind by the text of one tag or attribute.
 #[derive(Default)]
 pub(super) struct TextIndex {
-    by_start: Sorted,
-    by_end: Sorted,
+    count: usize,
+    by_ends: EndIndex<InstanceId>,
     by_unknowns: FxHashMap<Option<Vec<u64>>, Vec<InstanceId>>,
     by_fingerprint: FxHashMap<u64, Vec<InstanceId>>,
 }
 
 impl TextIndex {
     pub fn new(texts: Vec<(Pattern, InstanceId)>) -> Self {
-        let mut index = Self::default();
-        let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        let mut by_unknowns: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut by_fingerprint: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut ends = Vec::new();
         for (pattern, instance) in texts {
-            starts.push((pattern.start, instance));
-            ends.push((pattern.end, instance));
-            index.by_unknowns.entry(pattern.unknowns).or_default().push(instance);
-            index.by_fingerprint.entry(pattern.fingerprint).or_default().push(instance);
+            ends.push((pattern.ends, instance));
+            by_unknowns.entry(pattern.unknowns).or_default().push(instance);
+            by_fingerprint.entry(pattern.fingerprint).or_default().push(instance);
         }
-        Self { by_start: Sorted::new(starts), by_end: Sorted::new(ends), ..index }
+        Self { count: ends.len(), by_ends: EndIndex::new(ends), by_unknowns, by_fingerprint }
     }
 
     /// Every instance that may match one of the patterns, and as few others as one test leaves.
-    pub fn candidates(&self, wanted: &[Pattern]) -> Candidates<'_> {
+    pub fn candidates(&self, wanted: &[Pattern]) -> Candidates<'_, InstanceId> {
         let mut runs = Vec::new();
         for pattern in wanted {
-            let ends = [self.by_start.agreeing(&pattern.start), self.by_end.agreeing(&pattern.end)];
-            let fewest = ends.into_iter().min_by_key(Candidates::count).expect("there are two");
+            let fewest = self.by_ends.candidates(&pattern.ends);
             let alike = pattern.unknowns.as_ref().and(self.by_unknowns.get(&pattern.unknowns));
-            let unlike = self.by_start.texts.len() - alike.map_or(0, Vec::len);
+            let unlike = self.count - alike.map_or(0, Vec::len);
             if alike.is_none() || fewest.count() <= unlike {
                 runs.extend(fewest.0);
                 continue;

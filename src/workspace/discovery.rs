@@ -87,8 +87,8 @@ impl Discovery<'_> {
             return reached.map(|path| (path.clone(), dir.to_owned())).collect();
         }
         let text = files.read(file).unwrap_or_default();
-        let quoted = text.match_indices("source").filter_map(|(at, word)| {
-            let value = text[at + word.len()..]
+        let quoted = memchr::memmem::find_iter(text.as_bytes(), "source").filter_map(|at| {
+            let value = text[at + "source".len()..]
                 .trim_start_matches(['"', ' ', '\t'])
                 .strip_prefix(['=', ':'])?;
             value.trim_start().strip_prefix('"')?.split('"').next()

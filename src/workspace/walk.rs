@@ -1,10 +1,12 @@
 //! Lists the configuration files under a directory.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 
 use ignore::{WalkBuilder, WalkState};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::Project;
 use crate::config::{TERRAGRUNT_FILE, is_configuration};
@@ -38,8 +40,8 @@ enum Found {
 /// not listed.
 pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf>, Vec<Gap>) {
     let walk = Walk { project, top };
-    let (mut found, mut files) = rayon::join(|| walk.list(top), || walk.tracked_but_ignored());
-    let mut gaps = Vec::new();
+    let (mut found, tracked) = rayon::join(|| walk.list(top), || walk.tracked());
+    let (mut files, mut gaps) = (Vec::new(), Vec::new());
     let mut walked = vec![top.to_owned()];
     while let Some(next) = found.pop() {
         match next {
@@ -66,6 +68,16 @@ pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf
             }
         }
     }
+    // The walk skips what a `.gitignore` names, but a file that was committed anyway is code.
+    let listed: FxHashSet<&OsStr> = files.iter().map(|file| file.as_os_str()).collect();
+    let is_missed = |file: &PathBuf| {
+        !listed.contains(file.as_os_str())
+            && file.starts_with(top)
+            && walk.is_wanted(file)
+            && file.is_file()
+    };
+    let missed: Vec<PathBuf> = tracked.into_iter().filter(is_missed).collect();
+    files.extend(missed);
     files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     files.dedup();
     (files, gaps)
@@ -129,24 +141,23 @@ impl Walk<'_> {
         (is_configuration(&name) || name == TERRAGRUNT_FILE) && !self.is_left_out(file)
     }
 
-    /// Files that were committed although a `.gitignore` names them. Only git can tell those from
-    /// build output, so without the `git` program there are none.
-    fn tracked_but_ignored(&self) -> Vec<PathBuf> {
+    /// The configuration files that git tracks, and none without the `git` program. Asking it for
+    /// only the ignored ones would take it several times as long.
+    fn tracked(&self) -> Vec<PathBuf> {
         let base = &self.project.base;
         if !base.join(".git").exists() {
             return Vec::new();
         }
         let listing = Command::new("git")
             .current_dir(base)
-            .args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored"])
-            .args(["--exclude-standard", "--", "*.tf", "*.tf.json", "*.tofu", "*.tofu.json"])
+            .args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached"])
+            .args(["--", "*.tf", "*.tf.json", "*.tofu", "*.tofu.json"])
             .stdin(Stdio::null())
             .output();
         let Ok(listing) = listing else { return Vec::new() };
         let names = String::from_utf8_lossy(&listing.stdout);
-        let files = names.split_terminator('\0').map(|name| base.join(name));
-        files
-            .filter(|file| file.starts_with(self.top) && self.is_wanted(file) && file.exists())
-            .collect()
+        // Git writes `/` on every system, and the walk does not.
+        let in_base = |name: &str| base.join(name.split('/').collect::<PathBuf>());
+        names.split_terminator('\0').map(in_base).collect()
     }
 }

@@ -10,7 +10,8 @@ use std::rc::Rc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::lookups::Findable;
+use super::findable::{Findable, IndexKey};
+use super::lookups::Found;
 use super::parameters::Published;
 use super::states::Kept;
 use crate::address::Mode;
@@ -19,7 +20,7 @@ use crate::config::{Inputs, Kind, Tree, UnitSource};
 use crate::eval::{Environment, Evaluator, Exporter, InstanceId, OtherRoots, RootId, Value};
 use crate::files::{normalize, relative};
 use crate::gap::{Gap, GapKind};
-use crate::links::{Channels, Neighbourhood, Pattern};
+use crate::links::{Channels, EndIndex, Neighbourhood, Pattern};
 use crate::source::Name;
 
 /// How many roots may fit a read equally well. With more, a link would be a blind guess.
@@ -62,6 +63,10 @@ impl<K: Hash + Eq + Clone, V> Memo<K, V> {
     }
 }
 
+/// What the roots publish, by name. It is `None` if a circle of roots kept one of them from being
+/// read at the time, and then all are tried.
+pub(super) type Index<T> = Option<EndIndex<T>>;
+
 pub(crate) struct Linker<'a> {
     pub(super) analysis: Analysis<'a>,
     /// Sorted by directory.
@@ -71,6 +76,9 @@ pub(crate) struct Linker<'a> {
     outputs: Memo<RootId, Value>,
     pub(super) parameters: Memo<RootId, Vec<Published>>,
     pub(super) findable: Memo<(RootId, Name), Vec<Findable>>,
+    pub(super) state_index: Memo<(), Index<RootId>>,
+    pub(super) parameter_index: Memo<(), Index<RootId>>,
+    pub(super) findable_index: Memo<IndexKey, Index<Found>>,
     /// The roots that declare something which parameters, or lookups of a kind, can find.
     pub(super) publishers: Memo<Name, Vec<RootId>>,
     /// Each reader with a root that it has been seen to read.
@@ -122,6 +130,9 @@ impl<'a> Linker<'a> {
             outputs: Memo::new(),
             parameters: Memo::new(),
             findable: Memo::new(),
+            state_index: Memo::new(),
+            parameter_index: Memo::new(),
+            findable_index: Memo::new(),
             publishers: Memo::new(),
             links: RefCell::default(),
             asked: RefCell::default(),

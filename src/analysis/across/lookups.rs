@@ -1,33 +1,69 @@
 //! Links a lookup by tag or name to what it would find in other roots.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use wildmatch::WildMatch;
-
-use super::linker::{Linker, Reader, Settled, region, regions_differ};
+use super::findable::{ELSEWHERE, Findable, IndexKey, findable};
+use super::linker::{Index, Linker, Reader, Settled, region, regions_differ};
 use crate::address::Mode;
 use crate::catalog::{Catalog, Lookup};
 use crate::eval::{Evaluator, Exporter, InstanceId, RootId, Term, Value};
-use crate::links::{Fit, Pattern};
+use crate::links::{Candidates, EndIndex, Fit, Pattern};
 use crate::model::{Criterion, Subject, criteria};
-use crate::source::Name;
 
-/// What a lookup gives that surely finds nothing of the roots in sight.
-const ELSEWHERE: &str = "something that no root in sight makes";
-/// What one gives that may, but is not known to.
+/// What a lookup gives that may find something of the roots in sight, but is not known to.
 const UNMATCHED: &str = "something that a lookup finds";
 
-/// A managed resource, with all that lookups can ask of it.
-pub(super) struct Findable {
-    identity: Value,
-    region: Option<Name>,
-    tags: Value,
-    /// Those of its provider, which its own outrank.
-    default_tags: Value,
-    attributes: BTreeMap<Name, Value>,
-}
+/// A findable resource, by its root and its position among those of its kind there.
+pub(super) type Found = (RootId, usize);
 
 impl Linker<'_> {
+    fn index_findable(&self, makers: &[RootId], key: &IndexKey) -> Index<Found> {
+        let mut texts = Vec::new();
+        for &id in makers {
+            let all = self.findable(id, &key.kind)?;
+            for (position, it) in all.iter().enumerate() {
+                texts.extend(it.texts(key).iter().map(|text| (text.ends(), (id, position))));
+            }
+        }
+        Some(EndIndex::new(texts))
+    }
+
+    /// What the most telling of the criteria leaves of all that the roots make, or `None` if none
+    /// can be looked up.
+    fn narrowed(
+        &self,
+        makers: &[RootId],
+        kind: &str,
+        criteria: &[Criterion],
+    ) -> Option<Vec<Found>> {
+        let mut indexed = Vec::new();
+        for Criterion { subject, values } in criteria {
+            let (is_tag, name) = match subject {
+                Subject::Tag(Value::String(key)) => (true, &**key),
+                Subject::Attribute(path) => (false, *path),
+                _ => continue,
+            };
+            let key = IndexKey { kind: kind.into(), is_tag, name: name.into() };
+            let index = self.findable_index.get(key.clone(), || self.index_findable(makers, &key));
+            indexed.push((index?, values));
+        }
+        let mut narrowed = Vec::new();
+        for (index, values) in &indexed {
+            let mut runs = Vec::new();
+            for (_, wanted) in values.leaves() {
+                runs.extend(Option::as_ref(index)?.candidates(&Pattern::of(&wanted).ends()).0);
+            }
+            narrowed.push(Candidates(runs));
+        }
+        Some(narrowed.into_iter().min_by_key(Candidates::count)?.list())
+    }
+
+    /// `None` while the root is being read for it, as in a circle of roots.
+    fn findable(&self, id: RootId, kind: &str) -> Option<Rc<Vec<Findable>>> {
+        self.findable.get((id, kind.into()), || self.findable_in(id, kind))
+    }
+
     fn findable_in(&self, id: RootId, kind: &str) -> Vec<Findable> {
         let catalog = self.analysis.project.catalog();
         self.evaluate(id, |exporter| {
@@ -40,131 +76,6 @@ impl Linker<'_> {
 
 fn is_of_kind(catalog: &Catalog, type_name: &str, kind: &str) -> bool {
     catalog.get(type_name).is_some_and(|entry| entry.kind.as_deref() == Some(kind))
-}
-
-fn findable(
-    exporter: &mut Exporter,
-    catalog: &Catalog,
-    instance: InstanceId,
-    kind: &str,
-) -> Option<Findable> {
-    let mut read = |path: &str| {
-        let value = exporter.evaluator.argument(instance, path);
-        exporter.export(&value)
-    };
-    let tags = read("tags");
-    let compared =
-        catalog.lookups_of(kind).flat_map(|it| it.arguments.values().chain(it.filters.values()));
-    let compared: BTreeSet<&Name> = compared.collect();
-    let attributes = compared.into_iter().map(|path| (path.clone(), read(path))).collect();
-    let default_tags = exporter.evaluator.provider_setting(instance, "default_tags.tags");
-    let default_tags =
-        default_tags.as_sequence().and_then(<[Value]>::first).unwrap_or(&default_tags);
-    Some(Findable {
-        identity: exporter.identity(instance)?,
-        region: region(exporter.evaluator, instance),
-        tags,
-        default_tags: exporter.export(default_tags),
-        attributes,
-    })
-}
-
-impl Findable {
-    /// `Never` if any criterion rules it out, and otherwise the best fit among its tags and names.
-    /// Its place, such as its VPC, counts only for a lookup that asks for neither.
-    fn fit(&self, catalog: &Catalog, criteria: &[Criterion]) -> Fit {
-        let type_name = self.identity.as_exported().map(|it| &it.address.resource.type_name);
-        let Some(entry) = type_name.and_then(|name| catalog.get(name)) else { return Fit::Never };
-        let (mut of_names, mut of_place) = (None, Fit::Open);
-        for Criterion { subject, values } in criteria {
-            let fit = match subject {
-                Subject::Default | Subject::Unknown => continue,
-                Subject::Tag(key) => self.tag_fit(key, values),
-                Subject::Attribute(path) => {
-                    let actual = self.attributes.get(*path).unwrap_or(&Value::Null);
-                    let is_name = entry.names.iter().any(|name| name == path);
-                    let is_place = entry.links.iter().any(|link| link.path == *path);
-                    let fit = match actual {
-                        // Nobody looks up a name that the provider makes up.
-                        Value::Null if is_name => Fit::Never,
-                        // Any other argument that is not set is left to AWS.
-                        Value::Null => Fit::Open,
-                        _ if is_place => place_fit(values, actual),
-                        _ => text_fit(values, actual),
-                    };
-                    if is_place {
-                        of_place = of_place.max(fit);
-                    }
-                    if !is_name && fit != Fit::Never {
-                        continue;
-                    }
-                    fit
-                }
-            };
-            if fit == Fit::Never {
-                return Fit::Never;
-            }
-            of_names = of_names.max(Some(fit));
-        }
-        of_names.unwrap_or(of_place)
-    }
-
-    fn tag_fit(&self, key: &Value, wanted: &Value) -> Fit {
-        let key = Pattern::of(key);
-        let mut best = Fit::Never;
-        for tags in [&self.tags, &self.default_tags] {
-            let members = tags.members().unwrap_or_default();
-            // A later entry hides an earlier one, as in `merge`.
-            for member in members.iter().rev() {
-                let of_key = Pattern::of(&member.key).fit(&key);
-                best = best.max(of_key.min(text_fit(wanted, &member.value)));
-                if of_key == Fit::Exactly && member.guard.is_sure() {
-                    return best;
-                }
-            }
-        }
-        best
-    }
-}
-
-fn text_fit(wanted: &Value, actual: &Value) -> Fit {
-    let mut best = Fit::Never;
-    for (_, wanted) in wanted.leaves() {
-        let pattern = Pattern::of(&wanted).with_wildcards();
-        for (_, actual) in actual.leaves() {
-            let fit = match (wanted.as_str(), actual.as_str()) {
-                // A filter of wildcards alone tells nothing.
-                (Some(wanted), Some(actual)) if wanted.contains(char::is_alphanumeric) => {
-                    if WildMatch::new(wanted).matches(actual) {
-                        Fit::Exactly
-                    } else {
-                        Fit::Never
-                    }
-                }
-                _ => pattern.fit(&Pattern::of(&actual)),
-            };
-            best = best.max(fit);
-        }
-    }
-    best
-}
-
-/// Whether a lookup and a candidate name the same place, such as one VPC.
-fn place_fit(wanted: &Value, actual: &Value) -> Fit {
-    let mut best = Fit::Never;
-    for (_, wanted) in wanted.leaves() {
-        for (_, actual) in actual.leaves() {
-            let is_elsewhere = |value: &Value| value.unread_source() == Some(ELSEWHERE);
-            best = best.max(match (wanted.as_exported(), actual.as_exported()) {
-                (Some(a), Some(b)) if a == b => Fit::Exactly,
-                (Some(_), Some(_)) => Fit::Never,
-                (Some(_), None) if is_elsewhere(&actual) => Fit::Never,
-                (None, Some(_)) if is_elsewhere(&wanted) => Fit::Never,
-                _ => Pattern::of(&wanted).fit(&Pattern::of(&actual)),
-            });
-        }
-    }
-    best
 }
 
 impl Reader<'_, '_> {
@@ -199,24 +110,37 @@ impl Reader<'_, '_> {
             Settled::Not => linker.declaring(kind, |it| is_of_kind(catalog, it, kind)),
         };
 
+        let mut is_open = false;
+        let narrowed = match settled {
+            Settled::To(_) => None,
+            Settled::Not => linker.narrowed(&makers, kind, &criteria),
+        };
+        let candidates = narrowed.unwrap_or_else(|| {
+            let mut all = Vec::new();
+            for &id in makers.iter() {
+                match linker.findable(id, kind) {
+                    Some(own) => all.extend((0..own.len()).map(|position| (id, position))),
+                    None => is_open = true,
+                }
+            }
+            all
+        });
+
         let mut found: Vec<(RootId, Value)> = Vec::new();
         let mut exact = BTreeSet::new();
-        let mut is_open = false;
-        for &id in makers.iter() {
-            let all = linker.findable.get((id, kind.into()), || linker.findable_in(id, kind));
-            is_open |= all.is_none();
-            for candidate in all.iter().flat_map(|all| all.iter()) {
-                if regions_differ(candidate.region.as_ref(), wanted_region.as_ref()) {
-                    continue;
-                }
-                let fit = candidate.fit(catalog, &criteria);
-                is_open |= fit == Fit::Open;
-                if fit >= Fit::Partly {
-                    found.push((id, candidate.identity.clone()));
-                }
-                if fit == Fit::Exactly {
-                    exact.insert(id);
-                }
+        for (id, position) in candidates {
+            let Some(all) = linker.findable(id, kind) else { continue };
+            let candidate = &all[position];
+            if regions_differ(candidate.region.as_ref(), wanted_region.as_ref()) {
+                continue;
+            }
+            let fit = candidate.fit(catalog, &criteria);
+            is_open |= fit == Fit::Open;
+            if fit >= Fit::Partly {
+                found.push((id, candidate.identity.clone()));
+            }
+            if fit == Fit::Exactly {
+                exact.insert(id);
             }
         }
         let chosen = match &settled {

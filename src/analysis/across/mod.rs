@@ -5,6 +5,7 @@
 //! reads. The rules' own pass never does, so a guessed link changes no other finding.
 
 mod edits;
+mod findable;
 mod holders;
 mod linker;
 mod lookups;

@@ -1,9 +1,9 @@
 //! Links a data source that reads a parameter to the root that publishes it.
 
-use super::linker::{Linker, Reader, Settled, region, regions_differ};
+use super::linker::{Index, Linker, Reader, Settled, region, regions_differ};
 use crate::address::Mode;
 use crate::eval::{Evaluator, InstanceId, RootId, Value};
-use crate::links::{Channels, Fit, Parameter, Pattern};
+use crate::links::{Channels, EndIndex, Fit, Parameter, Pattern};
 use crate::source::Name;
 
 pub(super) struct Published {
@@ -34,6 +34,24 @@ impl Linker<'_> {
             all
         })
     }
+
+    fn index_parameters(&self, publishers: &[RootId]) -> Index<RootId> {
+        let mut names = Vec::new();
+        for &id in publishers {
+            let all = self.parameters.get(id, || self.published(id))?;
+            names.extend(all.iter().map(|it| (it.name.ends(), id)));
+        }
+        Some(EndIndex::new(names))
+    }
+
+    /// The roots that may publish a parameter.
+    fn possible_publishers(&self, wanted: &Pattern) -> Vec<RootId> {
+        let all = self.declaring("parameters", |it| Channels::get().parameters.contains_key(it));
+        match self.parameter_index.get((), || self.index_parameters(&all)).as_deref() {
+            Some(Some(index)) => index.candidates(&wanted.ends()).list(),
+            _ => all.to_vec(),
+        }
+    }
 }
 
 impl Reader<'_, '_> {
@@ -50,13 +68,11 @@ impl Reader<'_, '_> {
         let wanted_region = region(evaluator, data);
         let settled = self.settled(&label);
         let publishers = match &settled {
-            Settled::To(runs) => runs.clone().into(),
-            Settled::Not => {
-                linker.declaring("parameters", |it| Channels::get().parameters.contains_key(it))
-            }
+            Settled::To(runs) => runs.clone(),
+            Settled::Not => linker.possible_publishers(&wanted),
         };
         let mut found: Vec<(Fit, RootId, Value)> = Vec::new();
-        for &id in publishers.iter() {
+        for id in publishers {
             for it in
                 linker.parameters.get(id, || linker.published(id)).iter().flat_map(|all| all.iter())
             {

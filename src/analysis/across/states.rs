@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::linker::{Linker, Reader, Settled};
+use super::linker::{Index, Linker, Reader, Settled};
 use crate::config::{Inputs, Kind, Module};
 use crate::eval::{Evaluator, InstanceId, RootId, Value};
-use crate::links::{Fit, Pattern, StateName, StateReader, words};
+use crate::links::{EndIndex, Fit, Pattern, StateName, StateReader, words};
 use crate::syntax::{Body, Expr, Step};
 
 /// How the files for `-backend-config` are named.
@@ -113,6 +113,23 @@ impl Linker<'_> {
         bodies
     }
 
+    fn index_states(&self) -> Index<RootId> {
+        let mut keys = Vec::new();
+        for id in self.ids() {
+            let names = self.states.get(id, || self.state_names(id))?;
+            keys.extend(names.iter().map(|kept| (kept.name.key.ends(), id)));
+        }
+        Some(EndIndex::new(keys))
+    }
+
+    /// The roots that may keep a state.
+    fn possible_keepers(&self, wanted: &StateName) -> Vec<RootId> {
+        match self.state_index.get((), || self.index_states()).as_deref() {
+            Some(Some(index)) => index.candidates(&wanted.key.ends()).list(),
+            _ => self.ids().collect(),
+        }
+    }
+
     fn state_match(&self, id: RootId, wanted: &StateName) -> Option<Match> {
         let names = self.states.get(id, || self.state_names(id))?;
         let of_name = |kept: &Kept| match kept.name.fit(wanted) {
@@ -146,7 +163,8 @@ impl Reader<'_, '_> {
                 (runs.into_iter().collect(), is_sure)
             }
             Settled::Not => {
-                let others = linker.ids().filter(|&id| id != self.root);
+                let keepers = wanted.iter().flat_map(|it| linker.possible_keepers(it));
+                let others = keepers.filter(|&id| id != self.root);
                 let found: Vec<(Match, RootId)> =
                     others.filter_map(|id| Some((matching(id)?, id))).collect();
                 let exact: Vec<RootId> = found

@@ -196,8 +196,11 @@ fn write_plan(path: &Path, units: usize) -> Result {
 
 pub fn scale() -> Result {
     type Generator = fn(&Path, usize) -> Result;
-    let shapes: [(&str, &str, Generator); 3] = [
+    let shapes: [(&str, &str, Generator); 4] = [
         ("2,000 and 20,000 resources in one root", "check", |dir, times| {
+            write_root(dir, 0..200 * times)
+        }),
+        ("the same, disposable", "check --disposable", |dir, times| {
             write_root(dir, 0..200 * times)
         }),
         ("100 and 1,000 roots", "check", |dir, times| {

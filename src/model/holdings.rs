@@ -82,7 +82,7 @@ impl<'a> Model<'a> {
     fn direct_holdings(&self, kind: &str) -> Vec<Holding<'a>> {
         let mut holdings = Vec::new();
         // With nothing of the kind here, only an unread module could hide one; that is reported.
-        if self.of_kind(kind).is_empty() {
+        if !self.has_any(kind) {
             return holdings;
         }
         // The links that separate resources add to an owner, by the owner's id or name.

@@ -23,7 +23,7 @@ impl Model<'_> {
 
     /// The managed things of one kind that are named anywhere in a value, as in `"${arn}/logs/*"`.
     pub fn named_in(&self, from: InstanceId, value: &Value, kind: &str) -> Vec<InstanceId> {
-        if self.of_kind(kind).is_empty() {
+        if !self.has_any(kind) {
             return Vec::new();
         }
         let mut candidates = vec![value.clone()];

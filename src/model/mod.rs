@@ -132,6 +132,8 @@ pub(crate) struct Model<'a> {
     pub source: &'a Source<'a>,
     /// The catalog's entries for the types that are present.
     types: BTreeMap<Name, &'a Type>,
+    /// Whether there is an instance of each kind.
+    inhabited: Cache<Name, bool>,
     indexes: Cache<Name, identity::Index>,
     holdings: Cache<Name, Vec<Holding<'a>>>,
     matches: Cache<InstanceId, Vec<Link>>,
@@ -180,6 +182,7 @@ impl<'a> Model<'a> {
             catalog,
             source,
             types,
+            inhabited: Cache::new(),
             indexes: Cache::new(),
             holdings: Cache::new(),
             matches: Cache::new(),
@@ -235,6 +238,11 @@ impl<'a> Model<'a> {
 
     pub fn of_kind(&self, kind: &str) -> Vec<InstanceId> {
         self.instances(|entry| entry.kind.as_deref() == Some(kind))
+    }
+
+    /// Unlike listing them, this is cheap enough to ask in a loop.
+    pub fn has_any(&self, kind: &str) -> bool {
+        *self.inhabited.get(kind.into(), || !self.of_kind(kind).is_empty())
     }
 
     pub fn entry(&self, instance: InstanceId) -> &'a Type {

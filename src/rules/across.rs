@@ -1,6 +1,8 @@
 //! Holders in other roots. Two states share no schedule: such a holder lets go only in an apply of
 //! its own root, so neither `depends_on` nor `create_before_destroy` helps.
 
+use rustc_hash::FxHashMap;
+
 use crate::catalog::{RuleId, TraitName};
 use crate::finding::{Draft, Drafted, Held, Mention, MergeKey, Outsider, Problem, Risk, Tie, Way};
 use crate::level::{Confidence, Severity};
@@ -94,18 +96,17 @@ fn held_from_outside(
 }
 
 /// The notes on the subnets that other roots hold. `own` are the rule's drafts for this root alone.
-pub(crate) fn subnet_notes(
-    model: &Model,
-    mut own: Vec<Draft>,
-    holders_of: HoldersOf,
-) -> Vec<Draft> {
+pub(crate) fn subnet_notes(model: &Model, own: Vec<Draft>, holders_of: HoldersOf) -> Vec<Draft> {
+    let mut by_subnet = FxHashMap::default();
+    for draft in own {
+        by_subnet.entry(draft.subject.instance).or_insert(draft);
+    }
     let mut drafts = Vec::new();
     for subnet in model.of_kind(kind::SUBNET) {
         let outsiders = worth_naming(holders_of(subnet));
         let Some(first) = surest(&outsiders, |it| &it.evidence) else { continue };
         let Some(evidence) = first.evidence.and(&model.presence(subnet)) else { continue };
-        let position = own.iter().position(|it| it.subject.instance == subnet);
-        let mut draft = match position.map(|index| own.swap_remove(index)) {
+        let mut draft = match by_subnet.remove(&subnet) {
             Some(own) if own.evidence.confidence() > Confidence::Possible => own,
             _ => Draft::new(subnet, Problem::SubnetHeld, evidence).at_most(Severity::Note),
         };

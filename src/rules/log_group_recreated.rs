@@ -40,7 +40,7 @@ struct Granting {
 }
 
 fn check(_: &Rule, model: &Model) -> Vec<Draft> {
-    if model.of_kind(kind::LOG_GROUP).is_empty() {
+    if !model.has_any(kind::LOG_GROUP) {
         return Vec::new();
     }
     let mut writers: BTreeMap<InstanceId, Vec<Writer>> = BTreeMap::new();

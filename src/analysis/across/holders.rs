@@ -60,17 +60,17 @@ impl Summary {
         uses: &[Use<'a>],
         mut tie: impl FnMut(&Use<'a>) -> Tie,
     ) -> Self {
-        let is_carrier = |kind: &str| {
-            let mut types = model.of_kind(kind).into_iter().take(1);
-            types.any(|it| model.entry(it).holder() == Holder::Carrier)
-        };
+        let mut carrier_kinds: FxHashSet<&str> = FxHashSet::default();
+        for carrier in model.instances(|entry| entry.holder() == Holder::Carrier) {
+            carrier_kinds.extend(model.entry(carrier).kind.as_deref());
+        }
         let mut summary = Summary { root, uses: Vec::new(), managed: Vec::new() };
         for used in uses {
             let tie = tie(used);
             // Within one root, only a carrier can be part of a chain that leaves it.
             let is_inside = matches!(&used.target, Handle::Declared(it) if it.root == root);
             let carries = model.entry(used.holder).holder() == Holder::Carrier;
-            if !is_inside || carries || is_carrier(&used.hold.kind) {
+            if !is_inside || carries || carrier_kinds.contains(used.hold.kind.as_str()) {
                 summary.uses.push(summarise(model, root, name, used, tie));
             }
         }

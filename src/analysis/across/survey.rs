@@ -94,7 +94,7 @@ impl Analysis<'_> {
 impl Unseen {
     fn add(&mut self, model: &Model, root: &Path) {
         // A root that makes subnets itself is the network, and the rules judge its lookups.
-        let counts_lookups = model.of_kind(kind::SUBNET).is_empty();
+        let counts_lookups = !model.has_any(kind::SUBNET);
         let unseen = Value::out_of_sight();
         let is_out_of_sight = |value: &Value| {
             let mut found = counts_lookups && is_unlinked_lookup(value);

@@ -156,6 +156,12 @@ fn key(text: &str) -> Option<(Key, &str)> {
         let (digits, rest) = inner.split_once(']')?;
         return Some((Key::Index(digits.parse().ok()?), rest));
     };
+    // Nearly every key has no escape, and a log repeats each on many lines.
+    if let Some(end) = quoted.bytes().position(|byte| matches!(byte, b'"' | b'\\' | b'$' | b'%'))
+        && let Some(rest) = quoted[end..].strip_prefix("\"]")
+    {
+        return Some((Key::Name(quoted[..end].into()), rest));
+    }
     let mut name = String::new();
     let mut characters = quoted.chars();
     loop {

@@ -1,6 +1,6 @@
 //! Takes off what terminals, CI systems and Terragrunt put around a line of Terraform's output.
 
-use memchr::{memchr, memchr2, memrchr};
+use memchr::{memchr, memrchr};
 
 /// How far into a line a prefix may reach.
 pub(super) const PREFIX_BYTES: usize = 300;
@@ -10,22 +10,26 @@ pub(super) fn strip_escapes(line: &str, plain: &mut String) {
     plain.clear();
     let line = line.trim_end_matches('\r');
     let mut rest = memrchr(b'\r', line.as_bytes()).map_or(line, |last| &line[last + 1..]);
-    // `gh run view --log` spells the escape character out.
-    while let Some(start) = memchr2(b'\x1b', b'^', rest.as_bytes()) {
-        plain.push_str(&rest[..start]);
-        rest = &rest[start..];
-        match rest.strip_prefix("\x1b[").or_else(|| rest.strip_prefix("^[[")) {
-            Some(sequence) => {
-                let end = sequence.trim_start_matches(|it| matches!(it, '0'..='9' | ';' | '?'));
-                rest = end.strip_prefix(|it: char| it.is_ascii_alphabetic()).unwrap_or(end);
-            }
-            None => {
-                plain.push_str(&rest[..1]);
-                rest = &rest[1..];
-            }
+    // Colours come every few bytes, for which a plain scan is quicker than `memchr`.
+    while let Some(start) = rest.bytes().position(|byte| matches!(byte, b'\x1b' | b'^')) {
+        let (text, skipped) = match &rest.as_bytes()[start..] {
+            [b'\x1b', b'[', sequence @ ..] => (start, 2 + sequence_length(sequence)),
+            // `gh run view --log` spells the escape character out.
+            [b'^', b'[', b'[', sequence @ ..] => (start, 3 + sequence_length(sequence)),
+            _ => (start + 1, 0),
+        };
+        if text > 0 {
+            plain.push_str(&rest[..text]);
         }
+        rest = &rest[text + skipped..];
     }
     plain.push_str(rest);
+}
+
+/// The length of an escape sequence's parameters, with the letter that ends them.
+fn sequence_length(bytes: &[u8]) -> usize {
+    let parameters = bytes.iter().take_while(|it| matches!(it, b'0'..=b'9' | b';' | b'?')).count();
+    parameters + usize::from(bytes.get(parameters).is_some_and(u8::is_ascii_alphabetic))
 }
 
 /// A line, and the Terragrunt unit that printed it.

@@ -82,7 +82,7 @@ fn event<'a>(address: &'a str, said: &'a str) -> Option<Event<'a>> {
     if let Some(rest) = said.strip_prefix(REFRESHING) {
         return Some(Event::Refreshed { address, id: id(bracketed(rest)) });
     }
-    let (words, verb, mut stage) = STEPS.into_iter().find(|(words, ..)| said.starts_with(words))?;
+    let &(words, verb, mut stage) = STEPS.iter().find(|(words, ..)| said.starts_with(words))?;
     let mut inside = bracketed(&said[words.len()..]);
     if let (WAITING, Some(rest)) = (stage, inside.strip_suffix(" elapsed")) {
         let time;

@@ -404,3 +404,16 @@ fn a_holder_in_another_unit_is_shown_on_hover_and_blocks_an_edit() {
     let shown = editor.shown("net/terragrunt.hcl").to_string();
     assert!(shown.contains("aws_lb.l in app still holds"), "{:?}", editor.diagnostics);
 }
+
+#[test]
+fn a_setting_turns_the_comparison_off() {
+    let text = include_str!("../../fixtures/edit/main.tf");
+    for (settings, is_shown) in [("", true), ("compare-in-editor = false\n", false)] {
+        let sandbox = Sandbox::committed(&[("main.tf", text), (".tfsnag.toml", settings)]);
+        let mut editor = Editor::in_sandbox(sandbox, json!({}));
+        editor.open("main.tf");
+        editor.change("main.tf", 2, json!([{ "text": text.replace("Web traffic", "Web") }]));
+        let shown = editor.shown("main.tf").to_string();
+        assert_eq!(shown.contains("changing `description` replaces"), is_shown, "{shown}");
+    }
+}

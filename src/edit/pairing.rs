@@ -93,6 +93,10 @@ impl Edit<'_> {
             (Key::Index(0), None, None) => Key::None,
             _ => return None,
         };
+        // Terraform then leaves the choice of the key to that block.
+        if self.refactorings.names(&address) {
+            return None;
+        }
         Some(Address { key, ..address })
     }
 

@@ -126,6 +126,8 @@ struct Removed {
 #[derive(Default)]
 pub(super) struct Refactorings {
     moves: Vec<Moved>,
+    /// The resources at either end of any `moved` block, also of one that has been applied.
+    named: Vec<Endpoint>,
     removals: Vec<Removed>,
     imports: Vec<Endpoint>,
 }
@@ -135,6 +137,10 @@ impl Refactorings {
     pub fn between(before: &Tree, after: &Tree) -> Self {
         let made: FxHashSet<Moved> = Self::of(before).moves.into_iter().collect();
         let mut new = Self::of(after);
+        let ends = new.moves.iter().flat_map(|moved| [&moved.from, &moved.to]);
+        let is_resource =
+            |end: &&Endpoint| end.segments.last().is_some_and(|it| !it.type_name.is_empty());
+        new.named = ends.filter(is_resource).cloned().collect();
         new.moves.retain(|moved| !made.contains(moved));
         // What leaves a module does so before the module itself moves.
         new.moves.sort_by_key(|it| std::cmp::Reverse(it.from.calls.len() + it.from.segments.len()));
@@ -192,6 +198,12 @@ impl Refactorings {
             key,
         };
         (destination != *address).then_some(destination)
+    }
+
+    /// Whether a `moved` block names the address's resource.
+    pub fn names(&self, address: &Address) -> bool {
+        let address = segments(address);
+        self.named.iter().any(|end| end.blocks_in(&address).is_some())
     }
 
     /// Whether some instance of the address's block is moved.

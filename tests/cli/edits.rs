@@ -348,3 +348,17 @@ fn a_likeness_is_a_note_and_an_ambiguous_one_has_no_fix() {
     assert_eq!(sandbox.findings("check --base HEAD --unsafe-fixes"), NOTHING);
     assert!(!sandbox.read("main.tf").contains("moved"));
 }
+
+#[test]
+fn a_resource_that_a_moved_block_names_does_not_move_to_index_0_by_itself() {
+    let deletes_the_role = |name: &str, moved: &str| {
+        let sandbox = Sandbox::committed(&[("main.tf", "resource \"aws_iam_role\" \"a\" {}\n")]);
+        let role = format!("resource \"aws_iam_role\" \"{name}\" {{ count = 1 }}\n");
+        sandbox.write("main.tf", role + moved);
+        sandbox.json("graph --base HEAD")["nodes"].to_string().contains("delete aws_iam_role.")
+    };
+    let moved = |to: &str| format!("moved {{\n  from = aws_iam_role.a\n  to = {to}\n}}\n");
+    assert!(!deletes_the_role("a", ""));
+    assert!(!deletes_the_role("b", &moved("aws_iam_role.b[0]")));
+    assert!(deletes_the_role("b", &moved("aws_iam_role.b")));
+}

@@ -58,18 +58,18 @@ fn a_linked_file_gets_only_names_that_every_root_declares() {
     let (grant, cluster) = rest.split_at(rest.find("resource \"aws_eks").unwrap());
     let shared = format!("{role}{cluster}");
     let sandbox = Sandbox::new(&[
-        ("shared/eks.tf", &shared),
+        ("reused/eks.tf", &shared),
         ("dev/iam.tf", grant),
         ("prod/iam.tf", &grant.replace("\"g\"", "\"other\"")),
     ]);
     for root in ["dev", "prod"] {
-        std::os::unix::fs::symlink("../shared/eks.tf", sandbox.path(root).join("eks.tf")).unwrap();
+        std::os::unix::fs::symlink("../reused/eks.tf", sandbox.path(root).join("eks.tf")).unwrap();
     }
     let refusal =
         "the root `prod` reads that file too, and has no aws_iam_role_policy_attachment.g";
     sandbox.run("check --fix").says(1, refusal);
     sandbox.run("check --fix dev").says(1, refusal);
-    assert_eq!(sandbox.read("shared/eks.tf"), shared);
+    assert_eq!(sandbox.read("reused/eks.tf"), shared);
 }
 
 #[test]

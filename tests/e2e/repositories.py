@@ -83,7 +83,7 @@ CREATE_FIRST = "\n  lifecycle {\n    create_before_destroy = true\n  }\n}\n"
 
 ROLE_FILE = "repo/modules/role/main.tf"
 WORKER_FILE = "repo/modules/worker/main.tf"
-LINKED = "repo/shared/function.hcl"
+LINKED = "repo/common/function.hcl"
 VENDORED_FILE = "repo/vendor/role/main.tf"
 OUTSIDE_FILE = "outside/main.tf"
 
@@ -132,7 +132,7 @@ def generate(path: Path, seed: int) -> Repository:
             grants.add(grant)
             attachment = ATTACHMENT.replace("NAME", grant).replace("ROLE", "linked")
             repository.write(f"repo/{root}/grant.tf", attachment.lstrip())
-            (path / f"repo/{root}/function.tf").symlink_to("../shared/function.hcl")
+            (path / f"repo/{root}/function.tf").symlink_to("../common/function.hcl")
             repository.wanted[root].add(LINKED)
     if len(grants) > 1:
         repository.forbidden.add(LINKED)

@@ -212,8 +212,7 @@ impl<'a> Model<'a> {
     pub fn written_in(&self, grant: &Grant, action: &str) -> Vec<InstanceId> {
         let Policy::Arn(arn) = &grant.policy else { return vec![grant.owner] };
         let mut policies = Vec::new();
-        for link in self.identify(grant.owner, arn, kind::POLICY, false) {
-            let Some(policy) = link.managed() else { continue };
+        for policy in self.policies_at(grant.owner, arn) {
             let text = Policy::Document(self.field(policy, Field::Document));
             if self.coverage(policy, &text, action, &|_| true) != Coverage::No {
                 policies.push(policy);

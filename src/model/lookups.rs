@@ -7,6 +7,7 @@ use super::{Assumption, Evidence, Identity, InstanceId, Link, Model, Truth, Via}
 use crate::catalog::{LinkEntry, Lookup};
 use crate::eval::Value;
 use crate::links::Candidates;
+use crate::source::Name;
 
 /// One thing that a lookup asks of what it finds: any of the values will do.
 pub(crate) struct Criterion<'a> {
@@ -21,6 +22,26 @@ pub(crate) enum Subject<'a> {
     Default,
     /// A filter that the catalog does not know, or whose name is unknown.
     Unknown,
+}
+
+/// The resources of a kind, by the text of one tag or attribute.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct IndexKey {
+    pub kind: Name,
+    pub is_tag: bool,
+    pub name: Name,
+}
+
+impl Subject<'_> {
+    /// The index in which to look this up, if it is a text with a known name.
+    pub fn index_key(&self, kind: &str) -> Option<IndexKey> {
+        let (is_tag, name) = match self {
+            Self::Tag(Value::String(key)) => (true, &**key),
+            Self::Attribute(path) => (false, *path),
+            Self::Tag(_) | Self::Default | Self::Unknown => return None,
+        };
+        Some(IndexKey { kind: kind.into(), is_tag, name: name.into() })
+    }
 }
 
 /// What a lookup asks for, where `value` gives the values of its arguments.
@@ -105,12 +126,7 @@ impl Model<'_> {
     fn candidates(&self, kind: &str, criteria: &[Criterion]) -> Vec<InstanceId> {
         let mut indexed = Vec::new();
         for Criterion { subject, values } in criteria {
-            let (is_tag, name) = match subject {
-                Subject::Tag(Value::String(key)) => (true, &**key),
-                Subject::Attribute(path) => (false, *path),
-                _ => continue,
-            };
-            let key = (kind.into(), is_tag, name.into());
+            let Some(key) = subject.index_key(kind) else { continue };
             indexed.push((
                 self.texts.get(key, || self.text_index(kind, subject)),
                 self.patterns(values),

@@ -42,7 +42,7 @@ pub(crate) use grants::{Grant, Role};
 pub(crate) use holdings::{Held, Holding};
 pub(crate) use identity::{Identity, Link, Place, Via};
 pub(crate) use kept::Kept;
-pub(crate) use lookups::{Criterion, Subject, criteria};
+pub(crate) use lookups::{Criterion, IndexKey, Subject, criteria};
 pub(crate) use obstacles::Obstacle;
 pub(crate) use outside::{Handle, Use};
 pub(crate) use policy::Coverage;
@@ -138,7 +138,7 @@ pub(crate) struct Model<'a> {
     holdings: Cache<Name, Vec<Holding<'a>>>,
     matches: Cache<InstanceId, Vec<Link>>,
     /// By kind, whether it is a tag, and name.
-    texts: Cache<(Name, bool, Name), text_index::TextIndex>,
+    texts: Cache<IndexKey, text_index::TextIndex>,
     /// What the arguments of a resource of an unlisted type refer to, by kind.
     passed: Cache<(InstanceId, Name), Vec<Link>>,
     /// The names of the roles that are made elsewhere, by their fingerprints.

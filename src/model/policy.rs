@@ -73,11 +73,16 @@ impl Model<'_> {
             Policy::Everything => Vec::new(),
             Policy::Document(text) => vec![self.document(text)],
             Policy::Arn(arn) => {
-                let links = self.identify(owner, arn, kind::POLICY, false);
-                let own = links.iter().filter_map(|link| link.managed());
+                let own = self.policies_at(owner, arn).into_iter();
                 own.map(|policy| self.document(&self.field(policy, Field::Document))).collect()
             }
         }
+    }
+
+    /// The policies of this configuration that an ARN among the arguments of `owner` may name.
+    pub(super) fn policies_at(&self, owner: InstanceId, arn: &Value) -> Vec<InstanceId> {
+        let links = self.identify(owner, arn, kind::POLICY, false);
+        links.iter().filter_map(|link| link.managed()).collect()
     }
 
     /// The policies of this configuration that are seen to allow an action, whoever has them.

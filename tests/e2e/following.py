@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import Root, run
+from harness import GIT, Root, run
 
 Way = dict[str, Any]
 
@@ -91,9 +91,8 @@ def check(tfsnag: Path, directory: Path, case: Case, *more: str) -> list[Any]:
 
 
 def commit(directory: Path) -> None:
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     run("git", "add", "--all", cwd=directory)
-    run("git", *identity, "commit", "--allow-empty", "--message", "applied", cwd=directory)
+    run(*GIT, "commit", "--allow-empty", "--message", "applied", cwd=directory)
 
 
 def files(case: Case, text: str) -> dict[str, str]:

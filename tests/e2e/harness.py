@@ -22,6 +22,9 @@ REGION = "us-east-1"
 # Long enough for a loaded machine, and short enough that a hang fails the test.
 TIMEOUT_SECONDS = 600
 
+# Commits whatever identity the machine has or lacks.
+GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
+
 AWS_PROVIDER = """\
 provider "aws" {
   max_retries = 1

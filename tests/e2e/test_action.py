@@ -5,7 +5,7 @@ import shutil
 import pytest
 import yaml
 
-from harness import REPOSITORY, run
+from harness import GIT, REPOSITORY, run
 
 
 def run_step(tfsnag, temp, step_id, inputs, cwd, code=0):
@@ -28,7 +28,7 @@ def run_step(tfsnag, temp, step_id, inputs, cwd, code=0):
 
 
 def git(directory, *arguments):
-    run("git", "-c", "user.name=Test", "-c", "user.email=t@example.com", *arguments, cwd=directory)
+    run(*GIT, *arguments, cwd=directory)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness import REPOSITORY, Moto, Root, run
+from harness import GIT, REPOSITORY, Moto, Root, run
 
 EDITS = int(os.environ.get("EDITS", "20"))
 SEED = int(os.environ.get("EDIT_SEED", "1"))
@@ -238,9 +238,8 @@ def test_each_predicted_action_is_the_plans_or_marked_unknown(
 
     bases = [BASES[edit % len(BASES)] for edit in range(EDITS)]
     write_modules(root, bases)
-    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
     for arguments in ["init"], ["add", "*.tf"], ["commit", "--no-verify", "--message=Base"]:
-        run(*git, *arguments, cwd=root.path)
+        run(*GIT, *arguments, cwd=root.path)
     chance = random.Random(SEED)
     write_modules(root, [edited(base, chance) for base in bases])
     root.run("get")

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from harness import REPOSITORY, program, run
+from harness import GIT, REPOSITORY, program, run
 
 RULE = "missing-policy-dependency"
 
@@ -144,8 +144,6 @@ resource "aws_instance" "web" {
   vpc_security_group_ids = [aws_security_group.web.id]
 }
 """
-
-GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
 
 
 def test_an_edit_that_will_hang_is_shown_as_it_is_typed(neovim: Neovim) -> None:

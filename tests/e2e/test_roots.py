@@ -4,7 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 
-from harness import run
+from harness import GIT, run
 
 NETWORK = """
 resource "aws_vpc" "main" {
@@ -46,9 +46,8 @@ def test_source_plans_and_a_state_give_the_same_finding(aws_root, moto, tfsnag, 
         roots[name] = replace(made, path=tmp_path / name, env=moto.env)
         roots[name].write({"main.tf": text})
         roots[name].run("apply", "-auto-approve")
-    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
     for arguments in (["init"], ["add", "*.tf"], ["commit", "--message=Apply"]):
-        run(*git, *arguments, cwd=tmp_path)
+        run(*GIT, *arguments, cwd=tmp_path)
 
     edited = NETWORK.replace("10.0.1.0", "10.0.3.0").replace("10.0.2.0", "10.0.4.0")
     roots["network"].write({"main.tf": edited})

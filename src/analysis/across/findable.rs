@@ -8,7 +8,7 @@ use super::linker::region;
 use crate::catalog::Catalog;
 use crate::eval::{Exporter, InstanceId, Value};
 use crate::links::{Fit, Pattern};
-use crate::model::{Criterion, Subject};
+use crate::model::{Criterion, IndexKey, Subject};
 use crate::source::Name;
 
 /// What a lookup gives that surely finds nothing of the roots in sight.
@@ -22,14 +22,6 @@ pub(super) struct Findable {
     /// Those of its provider, which its own outrank.
     default_tags: Value,
     attributes: BTreeMap<Name, Value>,
-}
-
-/// The resources of a kind, by the text of one tag or attribute.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct IndexKey {
-    pub kind: Name,
-    pub is_tag: bool,
-    pub name: Name,
 }
 
 pub(super) fn findable(

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::findable::{Findable, IndexKey};
+use super::findable::Findable;
 use super::lookups::Found;
 use super::parameters::Published;
 use super::states::Kept;
@@ -21,6 +21,7 @@ use crate::eval::{Environment, Evaluator, Exporter, InstanceId, OtherRoots, Root
 use crate::files::{normalize, relative};
 use crate::gap::{Gap, GapKind};
 use crate::links::{Channels, EndIndex, Neighbourhood, Pattern};
+use crate::model::IndexKey;
 use crate::source::Name;
 
 /// How many roots may fit a read equally well. With more, a link would be a blind guess.

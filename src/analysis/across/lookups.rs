@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::findable::{ELSEWHERE, Findable, IndexKey, findable};
+use super::findable::{ELSEWHERE, Findable, findable};
 use super::linker::{Index, Linker, Reader, Settled, region, regions_differ};
 use crate::address::Mode;
 use crate::catalog::{Catalog, Lookup};
 use crate::eval::{Evaluator, Exporter, InstanceId, RootId, Term, Value};
 use crate::links::{Candidates, EndIndex, Fit, Pattern};
-use crate::model::{Criterion, Subject, criteria};
+use crate::model::{Criterion, IndexKey, Subject, criteria};
 
 /// What a lookup gives that may find something of the roots in sight, but is not known to.
 const UNMATCHED: &str = "something that a lookup finds";
@@ -39,12 +39,7 @@ impl Linker<'_> {
     ) -> Option<Vec<Found>> {
         let mut indexed = Vec::new();
         for Criterion { subject, values } in criteria {
-            let (is_tag, name) = match subject {
-                Subject::Tag(Value::String(key)) => (true, &**key),
-                Subject::Attribute(path) => (false, *path),
-                _ => continue,
-            };
-            let key = IndexKey { kind: kind.into(), is_tag, name: name.into() };
+            let Some(key) = subject.index_key(kind) else { continue };
             let index = self.findable_index.get(key.clone(), || self.index_findable(makers, &key));
             indexed.push((index?, values));
         }

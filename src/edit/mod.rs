@@ -11,6 +11,7 @@ mod actions;
 mod effects;
 mod explain;
 mod facts;
+mod files;
 mod likeness;
 mod pairing;
 mod reach;
@@ -25,7 +26,6 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use reach::reads_files;
 pub(crate) use side::Side;
 
 use crate::address::Address;

@@ -1,17 +1,13 @@
-//! Which declarations an edit can reach, by their text and their references alone. The others keep
-//! their values, and need not be evaluated. Most edits reach few.
+//! Which declarations an edit can reach, by their text, their references and the files that they
+//! read. The others keep their values, and need not be compared. Most edits reach few.
 
 use super::Edit;
 use super::side::same_unit;
 use crate::config::{Item, Kind, Target};
+use crate::eval::reads_files;
 use crate::graph::{Node, Reached};
 use crate::plan::Action;
 use crate::source::Location;
-
-/// `file`, `templatefile`, `filebase64` and `fileexists` are the functions that are evaluated.
-pub(crate) fn reads_files(text: &str) -> bool {
-    ["file(", "filebase64(", "fileexists("].iter().any(|call| text.contains(call))
-}
 
 /// The text of a local, or of a block and its overrides.
 fn texts(item: &Item) -> impl Iterator<Item = &str> {
@@ -30,7 +26,7 @@ impl Edit<'_> {
 
     fn spread(&self) -> Reached {
         let (before, after) = (self.before.tree(), self.after.tree());
-        let mut edited = Vec::new();
+        let (mut edited, mut readers) = (Vec::new(), Vec::new());
         for (id, unit) in after.units.iter().enumerate() {
             let old = same_unit(after, id, before).map(|old| &before.units[old].module);
             let old = old.filter(|old| old.dir == unit.module.dir);
@@ -42,13 +38,18 @@ impl Edit<'_> {
                 // What is undeclared may have been declared in the base.
                 let mut targets = item.references.iter().map(|reference| &reference.target);
                 if old.is_none_or(|old| !texts(old).eq(texts(item)))
-                    || texts(item).any(reads_files)
                     || targets.any(|target| matches!(target, Target::Undeclared(_)))
                     || (is_input && self.may_be_given_anew(&item.name))
                 {
                     edited.push((id, position));
+                } else if item.kind != Kind::Variable && texts(item).any(reads_files) {
+                    // A default can call no function, but a description may speak of "file(s)".
+                    readers.push((id, position));
                 }
             }
+        }
+        if self.may_read_edited_file(&readers) {
+            edited.extend(readers);
         }
         self.after.ordering().dependents(edited)
     }

@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
@@ -104,6 +106,19 @@ impl<'a> Side<'a> {
 
     pub(super) fn value(&self, instance: InstanceId, path: &str) -> Value {
         self.evaluator.borrow_mut().argument(instance, path)
+    }
+
+    pub(super) fn values(&self, (unit, item): Node) -> Vec<Value> {
+        self.evaluator.borrow_mut().values_of(unit, item)
+    }
+
+    /// The paths that evaluation has given to `file()` and its kin so far.
+    pub(super) fn files_asked_for(&self) -> BTreeSet<PathBuf> {
+        self.evaluator.borrow().files_asked_for.clone()
+    }
+
+    pub(super) fn file_text(&self, path: &Path) -> Result<String, io::ErrorKind> {
+        self.evaluator.borrow().file_text(path).map_err(|error| error.kind())
     }
 
     pub(super) fn evaluate(&self, instance: InstanceId, expr: &Expr) -> Value {

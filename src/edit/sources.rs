@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Edit;
 use super::side::{Side, arguments, same_unit};
 use crate::config::{Input, Item, Kind, Target, Tree};
+use crate::eval::reads_files;
 use crate::graph::Node;
 use crate::source::{Location, Name};
 use crate::syntax::{Expr, Step};
@@ -110,7 +111,7 @@ impl Iterator for Sources<'_> {
 }
 
 /// The text of an argument without its spacing, or nothing if it is not set.
-fn text_of(item: &Item, argument: &str) -> String {
+pub(super) fn text_of(item: &Item, argument: &str) -> String {
     let layer = item.declaration.layer_of(argument);
     let body = &layer.block.body;
     let attribute = item.local().or_else(|| body.attribute(argument));
@@ -204,8 +205,7 @@ impl Edit<'_> {
             if unit == 0 && item.kind == Kind::Variable {
                 return self.is_public_input(side, &item.name);
             }
-            let text = text_of(item, &argument);
-            !text.contains("file(") && !text.contains("filebase64(")
+            !reads_files(&text_of(item, &argument))
         };
         Sources::of(side.tree(), node, Some(argument)).all(is_public)
             && !is_sensitive(side.tree(), node, argument)

@@ -139,6 +139,39 @@ resource "aws_launch_configuration" "c" { user_data = file("boot.sh") }
     }
 
     #[test]
+    fn a_file_is_followed_wherever_it_is_read() {
+        let configuration = |arguments: &str| {
+            format!("resource \"aws_launch_configuration\" \"c\" {{\n{arguments}\n}}")
+        };
+        let spaced = configuration(r#"user_data = file ("boot.sh")"#);
+        let nested = configuration(r#"user_data = templatefile("outer.tpl", {})"#);
+        let in_block = configuration(r#"root_block_device { volume_type = file("boot.sh") }"#);
+        let in_local = configuration("user_data = local.script")
+            + "\nlocals { script = file(local.path) }\nlocals { path = \"boot.sh\" }";
+        let files = "#- outer.tpl\n${file(\"boot.sh\")}\n#- boot.sh\n-gp2\n+gp3";
+        for text in [spaced, nested, in_block, in_local] {
+            plans(&format!("{text}\n{files}"), &["replace aws_launch_configuration.c"]);
+        }
+        let call = "module \"m\" {\nsource = \"./m\"\nscript = file(\"boot.sh\")\n}";
+        let callee = configuration("user_data = var.script") + "\nvariable \"script\" {}";
+        plans(
+            &format!("{call}\n#- m/main.tf\n{callee}\n{files}"),
+            &["replace module.m.aws_launch_configuration.c"],
+        );
+    }
+
+    #[test]
+    fn a_file_that_appears_is_an_edit() {
+        plans(
+            r#"
+resource "aws_subnet" "s" { count = fileexists("off") ? 0 : 1 }
+#- off
++yes"#,
+            &["delete aws_subnet.s[0]"],
+        );
+    }
+
+    #[test]
     fn an_unset_variable_is_the_same_on_both_sides() {
         let diff = |name: &str| {
             format!(

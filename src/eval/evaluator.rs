@@ -1,6 +1,7 @@
 //! The values of declarations, each computed once and only when asked for.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -73,6 +74,8 @@ pub(crate) struct Evaluator<'a> {
     pub(super) steps: usize,
     unread: usize,
     pub gaps: Vec<Gap>,
+    /// The paths that `file()` and its kin have been given.
+    pub files_asked_for: BTreeSet<PathBuf>,
     /// The declaration being evaluated, at which a limit is reported.
     current: Option<(UnitId, ItemId)>,
     pub(super) configs: Configs,
@@ -95,6 +98,7 @@ impl<'a> Evaluator<'a> {
             steps: 0,
             unread: 0,
             gaps: Vec::new(),
+            files_asked_for: BTreeSet::new(),
             current: None,
             configs: Configs::default(),
         }

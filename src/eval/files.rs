@@ -2,7 +2,7 @@
 //! outside the repository.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,14 +12,27 @@ use super::{Evaluator, Value};
 use crate::files::normalize;
 use crate::syntax;
 
+/// Whether source text may call a function that reads a file. A template that is given as a string
+/// may call one too.
+pub(crate) fn reads_files(text: &str) -> bool {
+    let is_called = |name: &str| {
+        let mut places = memchr::memmem::find_iter(text.as_bytes(), name);
+        places.any(|at| text[at + name.len()..].trim_start().starts_with('('))
+    };
+    // `templatefile` ends in the first.
+    ["file", "filebase64", "fileexists", "templatestring"].into_iter().any(is_called)
+}
+
 impl Evaluator<'_> {
     pub(super) fn file_function(&mut self, name: &str, arguments: &[Value], scope: usize) -> Value {
         let Some(first) = arguments.first().and_then(Value::as_str) else {
             return Value::call(name, arguments.to_vec());
         };
-        let files = self.environment.loader.files();
         let path = self.tree.units[0].module.dir.join(first);
-        let text = || self.confined(&path).and_then(|path| files.read(&path)).ok();
+        if !matches!(name, "abspath" | "templatestring") {
+            self.files_asked_for.insert(path.clone());
+        }
+        let text = || self.file_text(&path).ok();
         // Parsing and opening cost far more than a step does.
         let (result, cost) = match (name, arguments) {
             ("abspath", _) => (Some(Value::string(normalize(&path).to_string_lossy())), 0),
@@ -41,7 +54,11 @@ impl Evaluator<'_> {
         result.unwrap_or_else(|| self.unread(&format!("a file that {name}() could not read")))
     }
 
-    pub(super) fn confined(&self, path: &std::path::Path) -> io::Result<PathBuf> {
+    pub fn file_text(&self, path: &Path) -> io::Result<String> {
+        self.environment.loader.files().read(&self.confined(path)?)
+    }
+
+    pub(super) fn confined(&self, path: &Path) -> io::Result<PathBuf> {
         let inside = |path: PathBuf| {
             if path.starts_with(self.environment.boundary) {
                 Ok(path)

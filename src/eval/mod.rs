@@ -19,6 +19,7 @@ mod types;
 mod value;
 
 pub(crate) use evaluator::{Environment, Evaluator};
+pub(crate) use files::reads_files;
 pub(crate) use functions::decode_json;
 pub(crate) use guard::Guard;
 pub(crate) use portable::{Exported, Exporter, OtherRoots, RootId};

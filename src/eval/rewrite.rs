@@ -111,6 +111,12 @@ impl Evaluator<'_> {
         scopes.flat_map(|scope| self.repetitions(scope, item)).map(InstanceId).collect()
     }
 
+    /// What a reference to a declaration gives, in every instance of its module.
+    pub fn values_of(&mut self, unit: UnitId, item: ItemId) -> Vec<Value> {
+        let scopes = self.scopes_of(unit).into_iter();
+        scopes.map(|scope| self.item_value(scope, item)).collect()
+    }
+
     /// The value of an expression in the block of an instance, such as in its `lifecycle`.
     pub fn within(&mut self, instance: InstanceId, expr: &Expr) -> Value {
         let mut frame = Frame::of(&self.instances[instance.0]);

@@ -78,16 +78,21 @@ impl Guard {
         if self.is_sure() || other.is_sure() {
             return Some(if self.is_sure() { other } else { self }.clone());
         }
-        let mut all = self.literals().to_vec();
+        let own = self.literals();
+        let mut added: Vec<&Literal> = Vec::new();
         for literal in other.literals() {
-            if all.iter().any(|known| known.contradicts(literal)) {
+            let all = || own.iter().chain(added.iter().copied());
+            if all().any(|known| known.contradicts(literal)) {
                 return None;
             }
-            if all.len() < MOST && !all.iter().any(|known| known.same(literal)) {
-                all.push(literal.clone());
+            if own.len() + added.len() < MOST && !all().any(|known| known.same(literal)) {
+                added.push(literal);
             }
         }
-        Some(Guard::from_literals(all))
+        if added.is_empty() {
+            return Some(self.clone());
+        }
+        Some(Guard(Some(own.iter().chain(added).cloned().collect())))
     }
 
     /// What holds whichever of the guards does. `None` if there is none.
@@ -166,20 +171,25 @@ impl Value {
         {
             return checked(values);
         }
-        let mut combinations = vec![(Guard::default(), Vec::new())];
+        let mut combinations = vec![(Guard::default(), Vec::<Value>::new())];
         for value in values {
-            let choices = value.choices();
-            let extend = |(guard, chosen): &(Guard, Vec<Value>)| {
-                let with = |(own, choice): &(Guard, Value)| {
-                    Some((
-                        guard.and(own)?,
-                        [chosen.as_slice(), std::slice::from_ref(choice)].concat(),
-                    ))
-                };
-                choices.iter().filter_map(with).collect::<Vec<_>>()
-            };
-            combinations = combinations.iter().flat_map(extend).collect();
-            if combinations.len() > MOST.max(choices.len()) {
+            let mut most = MOST;
+            if let Value::Either(choices) = value {
+                most = most.max(choices.len());
+                let mut longer = Vec::with_capacity(combinations.len() * choices.len());
+                for (guard, chosen) in &combinations {
+                    for (own, choice) in choices.iter() {
+                        let Some(guard) = guard.and(own) else { continue };
+                        let mut with_choice = Vec::with_capacity(values.len());
+                        with_choice.extend(chosen.iter().chain([choice]).cloned());
+                        longer.push((guard, with_choice));
+                    }
+                }
+                combinations = longer;
+            } else {
+                combinations.iter_mut().for_each(|(_, chosen)| chosen.push(value.clone()));
+            }
+            if combinations.len() > most {
                 return checked(values);
             }
         }

@@ -1,5 +1,7 @@
 //! Collections of which only a part is known: listing, building and indexing them.
 
+use std::borrow::Cow;
+
 use super::{Guard, Term, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,25 +104,29 @@ impl Value {
 
     /// Everything that this is or holds, through lists and choices but not into maps.
     pub fn leaves(&self) -> Vec<(Guard, Value)> {
-        let under = |guard: &Guard, inner: &Value| {
-            inner
-                .leaves()
-                .into_iter()
-                .filter_map(|(own, leaf)| Some((guard.and(&own)?, leaf)))
-                .collect::<Vec<_>>()
+        let mut leaves = Vec::new();
+        self.add_leaves(&mut leaves);
+        leaves
+    }
+
+    fn add_leaves(&self, leaves: &mut Vec<(Guard, Value)>) {
+        let mut add_under = |guard: &Guard, inner: &Value| {
+            for (own, leaf) in inner.leaves() {
+                leaves.extend(guard.and(&own).map(|both| (both, leaf)));
+            }
         };
         match self {
             Value::List(items) | Value::Set(items) => {
-                items.iter().flat_map(Value::leaves).collect()
+                items.iter().for_each(|item| item.add_leaves(leaves));
             }
             Value::Partial(Shape::List | Shape::Set, members) => {
-                members.iter().flat_map(|it| under(&it.guard, &it.value)).collect()
+                members.iter().for_each(|it| add_under(&it.guard, &it.value));
             }
             Value::Either(choices) => {
-                choices.iter().flat_map(|(guard, choice)| under(guard, choice)).collect()
+                choices.iter().for_each(|(guard, choice)| add_under(guard, choice));
             }
-            Value::Invalid => Vec::new(),
-            leaf => vec![(Guard::default(), leaf.clone())],
+            Value::Invalid => {}
+            leaf => leaves.push((Guard::default(), leaf.clone())),
         }
     }
 
@@ -218,15 +224,19 @@ impl Value {
             (Value::List(_), _) => self.any_element(key),
             (Value::Map(_) | Value::Partial(Shape::Map, _), _) => {
                 let key = key.to_text().map_or_else(|| key.clone(), Value::String);
-                let mut members = self.members().unwrap_or_default();
+                let members = match self {
+                    Value::Partial(_, members) => Cow::Borrowed(&members[..]),
+                    _ => Cow::Owned(self.members().unwrap_or_default()),
+                };
                 // A later entry hides an earlier one, as in `merge`.
-                members.reverse();
-                if members.iter().any(|member| member.key.same(&key)) {
-                    members.retain(|member| member.key.same(&key));
-                    return self.first_of(members, &key);
+                let last_first = |is_wanted: &dyn Fn(&Value) -> bool| -> Vec<Member> {
+                    members.iter().rev().filter(|it| is_wanted(&it.key)).cloned().collect()
+                };
+                let same = last_first(&|other| other.same(&key));
+                if !same.is_empty() {
+                    return self.first_of(same, &key);
                 }
-                members.retain(|member| !member.key.is_known() || !key.is_known());
-                self.one_of(members, &key, true)
+                self.one_of(last_first(&|other| !other.is_known() || !key.is_known()), &key, true)
             }
             (Value::Partial(Shape::List, members), _) if key.to_index() == Some(0) => {
                 self.first_of(members.to_vec(), key)

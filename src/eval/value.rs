@@ -1,7 +1,7 @@
 //! Values, of which any part may be unknown.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -104,7 +104,8 @@ const SYMBOLIC_WEIGHT: usize = 10_000;
 
 impl Measure {
     fn of<'a>(tag: impl Hash, is_known: bool, parts: impl IntoIterator<Item = &'a Value>) -> Self {
-        let mut hasher = DefaultHasher::new();
+        // Equal hashes are taken for equal values, so the weaker hash of the tables will not do.
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
         tag.hash(&mut hasher);
         let mut whole = Measure { hash: 0, weight: 1, depth: 1, is_known };
         for part in parts.into_iter().map(Value::measure) {
@@ -149,6 +150,7 @@ impl Measure {
 }
 
 impl Value {
+    #[inline]
     fn measure(&self) -> Measure {
         let leaf = |tag: (u8, u64), is_known| Measure::of(tag, is_known, []);
         match self {
@@ -156,7 +158,7 @@ impl Value {
             Value::Bool(value) => leaf((1, u64::from(*value)), true),
             Value::Number(number) => leaf((2, number.to_bits()), true),
             Value::String(text) => {
-                Measure { weight: 1 + text.len() / 16, ..Measure::of(text, true, []) }
+                Measure { weight: 1 + text.len() / 16, ..Measure::of((6u8, text), true, []) }
             }
             Value::Resource(instance) => leaf((3, instance.0 as u64), false),
             Value::Module(scope) => leaf((4, *scope as u64), false),
@@ -175,7 +177,12 @@ impl Value {
     }
 
     pub fn same(&self, other: &Value) -> bool {
-        self.fingerprint() == other.fingerprint()
+        match (self, other) {
+            // A string has no stored hash, and most differ in their length or their start.
+            (Value::String(one), Value::String(other)) => one == other,
+            (Value::String(_), _) | (_, Value::String(_)) => false,
+            _ => self.fingerprint() == other.fingerprint(),
+        }
     }
 
     pub(super) fn weight(&self) -> usize {

@@ -14,7 +14,7 @@ use crate::fix;
 use crate::level::{FailOn, Lifespan};
 use crate::report::{self, Baseline, Format, View};
 use crate::words::count;
-use crate::workspace::{self, Base, Checkout, Disk, decode, open_project, read_input};
+use crate::workspace::{self, Base, Checkout, Discovery, Disk, decode, open_project, read_input};
 
 pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String> {
     let paths = scope::paths(terminal, arguments)?;
@@ -55,13 +55,15 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
     }
     let mut patch = None;
     let mut report = if arguments.plan.is_empty() && arguments.state.is_none() {
-        let Some((roots, gaps)) = scope::roots(terminal, arguments, &analysis, &paths)? else {
+        let discovery = Discovery::new(&project, &loader);
+        let Some((roots, gaps)) = scope::roots(terminal, arguments, &analysis, &discovery, &paths)?
+        else {
             return Ok(Exit::Clean);
         };
         let sight = linking::Sight::of(arguments, &paths, &terminal.cwd, &project.base);
         let check = |loader: &Loader| {
             let analysis = Analysis { loader, ..analysis };
-            let mut collector = linking::check_source(&analysis, &roots, sight);
+            let mut collector = linking::check_source(&analysis, &discovery, &roots, sight);
             collector.gaps.extend(gaps.iter().cloned());
             collector.gaps.extend(base.iter().flat_map(Base::gaps));
             let mut report = collector.finish(&analysis);

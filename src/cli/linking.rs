@@ -29,8 +29,12 @@ impl Sight {
     }
 }
 
-pub(super) fn check_source(analysis: &Analysis, roots: &[PathBuf], sight: Sight) -> Collector {
-    let discovery = Discovery { project: analysis.project, loader: analysis.loader };
+pub(super) fn check_source(
+    analysis: &Analysis,
+    discovery: &Discovery,
+    roots: &[PathBuf],
+    sight: Sight,
+) -> Collector {
     let link = || match sight {
         Sight::Checked => analysis.check_links(roots, roots),
         Sight::Repository if analysis.needs_other_roots(roots) => {

@@ -17,7 +17,7 @@ pub(super) fn of(
     top: &Path,
 ) -> Result<(RootGraph, Vec<Gap>), String> {
     let Analysis { project, loader, .. } = *analysis;
-    let in_sight = Discovery { project, loader }.all_roots();
+    let in_sight = Discovery::new(project, loader).all_roots();
     let linker = Linker::new(*analysis, &in_sight);
     let dependencies = linker.dependencies();
     let mut gaps = linker.gaps_under(top);

@@ -73,10 +73,10 @@ pub(super) fn roots(
     terminal: &Terminal,
     arguments: &Check,
     analysis: &Analysis,
+    discovery: &Discovery,
     paths: &[PathBuf],
 ) -> Result<Option<Roots>, String> {
     let Analysis { project, loader, .. } = *analysis;
-    let discovery = Discovery { project, loader };
     let paths = if paths.is_empty() { std::slice::from_ref(&terminal.cwd) } else { paths };
     let (mut dirs, mut of_files, mut gaps) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     let callers = LazyCell::new(|| discovery.callers());

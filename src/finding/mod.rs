@@ -150,5 +150,5 @@ impl Finding {
 }
 
 pub(crate) fn fingerprint(key: &str) -> String {
-    Sha256::digest(key).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(key)[..16])
 }

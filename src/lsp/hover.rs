@@ -19,7 +19,7 @@ pub(super) fn answer(session: &mut Session, params: &HoverParams, markup: Markup
         session.documents.locate(session.documents.get(&at.text_document.uri)?, at.position);
     let neighbours = session.checked.iter().find_map(|checked| {
         session.analyse(checked, &session.disk, |it| {
-            let discovery = Discovery { project: it.project, loader: it.loader };
+            let discovery = Discovery::new(it.project, it.loader);
             it.neighbours(&checked.roots, || discovery.all_roots(), &file.path, offset as u32)
         })
     })?;

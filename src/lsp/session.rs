@@ -136,7 +136,7 @@ impl Session {
         let base_loaders: Vec<Option<Loader>> =
             bases.iter().map(|base| Some(Loader::new(base.as_deref()?, &self.cache))).collect();
         for (position, (project, selection, files)) in projects.into_iter().enumerate() {
-            let discovery = Discovery { project: &project, loader: &loader };
+            let discovery = Discovery::new(&project, &loader);
             let included = files.iter().filter(|file| {
                 !project.settings.excludes(file) && !file.iter().any(|part| part == ".terraform")
             });

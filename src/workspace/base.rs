@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::git::{EntryKind, Objects, Repository, TreeEntry};
+use super::git::{EntryKind, Objects, Repository, TreeEntry, is_blob_of};
 use super::revision::{self, AUTO, Tips};
 use super::{Disk, decode};
 use crate::config::{is_configuration, is_variables};
@@ -248,25 +248,26 @@ fn not_fetched() -> io::Error {
 
 impl Files for Base {
     fn read(&self, path: &Path) -> io::Result<String> {
-        let mut state = self.state();
-        let (path, blob) = match self.find(&mut state, path)? {
-            (path, Found::Committed(TreeEntry { kind: EntryKind::File, id })) => {
-                let blob = state.blob(&path, &id)?;
-                (path, blob)
-            }
-            (_, Found::Committed(_)) => return Err(io::Error::other("it is not a regular file")),
-            (path, Found::OnDisk) => return self.disk.read(&path),
-            (_, Found::Nowhere) => return Err(io::ErrorKind::NotFound.into()),
+        let (path, found) = self.find(&mut self.state(), path)?;
+        let id = match found {
+            Found::Committed(TreeEntry { kind: EntryKind::File, id }) => id,
+            Found::Committed(_) => return Err(io::Error::other("it is not a regular file")),
+            Found::OnDisk => return self.disk.read(&path),
+            Found::Nowhere => return Err(io::ErrorKind::NotFound.into()),
+        };
+        let now = self.disk.read(&path);
+        // Most files are as they were, and git answers one thread at a time.
+        let blob = match &now {
+            Ok(now) if is_blob_of(&id, now.as_bytes()) => now.as_bytes().into(),
+            _ => self.state().blob(&path, &id)?,
         };
         if PLACEHOLDERS.iter().any(|start| blob.starts_with(start)) {
-            state.assumed.insert(path.clone());
-            return self.disk.read(&path);
+            self.state().assumed.insert(path);
+            return now;
         }
-        drop(state);
         // Terraform ran on a checkout, in which git may have turned each line end into CRLF.
         let text = decode(&blob).into_owned();
-        let is_converted =
-            !text.contains('\r') && self.disk.read(&path).is_ok_and(|now| now.contains("\r\n"));
+        let is_converted = !text.contains('\r') && now.is_ok_and(|now| now.contains("\r\n"));
         Ok(if is_converted { text.replace('\n', "\r\n") } else { text })
     }
 

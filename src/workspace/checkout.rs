@@ -117,7 +117,7 @@ impl Repository for Checkout<'_> {
 
     fn readers(&self, files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
         let loader = Loader::new(self.disk, self.cache);
-        let discovery = Discovery { project: self.project, loader: &loader };
+        let discovery = Discovery::new(self.project, &loader);
         let index = self.index.get_or_init(|| self.scan(&discovery));
         let mut dirs = index.computing.clone();
         dirs.extend(files.iter().filter_map(|file| Some(file.parent()?.to_owned())));
@@ -149,7 +149,7 @@ impl Repository for Checkout<'_> {
 
 /// Whether a module has one of the files, or calls one that has.
 fn reaches(discovery: &Discovery, root: &Path, files: &BTreeSet<PathBuf>) -> bool {
-    let Discovery { loader, project } = discovery;
+    let Discovery { loader, project, .. } = discovery;
     let mut seen = BTreeSet::from([root.to_owned()]);
     let mut pending = vec![root.to_owned()];
     while let Some(dir) = pending.pop() {

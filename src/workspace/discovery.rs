@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -16,24 +17,37 @@ use crate::gap::Gap;
 pub(crate) struct Discovery<'a> {
     pub project: &'a Project,
     pub loader: &'a Loader<'a>,
+    /// The configuration files of the whole repository.
+    all_files: OnceLock<Vec<PathBuf>>,
 }
 
 /// For each directory, those that seem to call it. For a file, the Terragrunt units that read it.
 pub(crate) type Callers = FxHashMap<PathBuf, BTreeSet<PathBuf>>;
 
-impl Discovery<'_> {
+fn directories_of(files: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let mut dirs: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+    dirs.dedup();
+    dirs.into_iter().map(Path::to_owned).collect()
+}
+
+impl<'a> Discovery<'a> {
+    pub fn new(project: &'a Project, loader: &'a Loader<'a>) -> Self {
+        Self { project, loader, all_files: OnceLock::new() }
+    }
+
     /// The module directories under a directory.
     pub fn modules_under(&self, top: &Path) -> (BTreeSet<PathBuf>, Vec<Gap>) {
         let (files, gaps) = configuration_under(self.project, top);
-        let mut dirs: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
-        dirs.dedup();
-        (dirs.into_iter().map(Path::to_owned).collect(), gaps)
+        (directories_of(&files), gaps)
+    }
+
+    fn all_files(&self) -> &[PathBuf] {
+        self.all_files.get_or_init(|| configuration_under(self.project, &self.project.base).0)
     }
 
     /// The entry points of the whole repository.
     pub fn all_roots(&self) -> Vec<PathBuf> {
-        let (dirs, _) = self.modules_under(&self.project.base);
-        entry_points(self.loader, self.project, &Vec::from_iter(dirs))
+        entry_points(self.loader, self.project, &Vec::from_iter(directories_of(self.all_files())))
     }
 
     pub fn is_module(&self, dir: &Path) -> bool {
@@ -69,8 +83,8 @@ impl Discovery<'_> {
 
     /// Scans the repository for local module sources, without parsing.
     pub fn callers(&self) -> Callers {
-        let files = configuration_under(self.project, &self.project.base).0;
-        let calls: Vec<_> = files.par_iter().flat_map_iter(|file| self.calls_in(file)).collect();
+        let files = self.all_files().par_iter();
+        let calls: Vec<_> = files.flat_map_iter(|file| self.calls_in(file)).collect();
         let mut callers = Callers::default();
         calls
             .into_iter()

@@ -7,6 +7,9 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+
 use super::repository_of;
 use crate::limits;
 
@@ -80,6 +83,20 @@ pub(super) struct Object {
     /// In hexadecimal.
     pub id: String,
     pub content: Vec<u8>,
+}
+
+/// Whether a blob has this content. Its id is a hash of that, by SHA-1 or by SHA-256:
+/// <https://git-scm.com/docs/hash-function-transition#_object_names>.
+pub(super) fn is_blob_of(id: &str, content: &[u8]) -> bool {
+    fn id_of<Hash: Digest>(content: &[u8]) -> String {
+        let header = format!("blob {}\0", content.len());
+        hex::encode(Hash::new().chain_update(header).chain_update(content).finalize())
+    }
+    if id.len() == 2 * Sha1::output_size() {
+        id == id_of::<Sha1>(content)
+    } else {
+        id == id_of::<Sha256>(content)
+    }
 }
 
 /// A running `git cat-file --batch`.
@@ -159,11 +176,26 @@ impl Object {
                 "160000" => EntryKind::Submodule,
                 _ => EntryKind::File,
             };
-            let digits = id.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-            let id = digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect();
-            entries.push((name.to_owned(), TreeEntry { kind, id }));
+            entries.push((name.to_owned(), TreeEntry { kind, id: hex::encode(id) }));
             rest = next;
         }
         entries
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_blob_of;
+
+    /// The ids are those of `git hash-object`, in a repository of each format.
+    #[test]
+    fn a_blob_is_known_by_its_content() {
+        for id in [
+            "1337a530cbc1bd7d20aee2d80f1f174a9182417d",
+            "3d43ed980a235fa53d4865c66f36e9e7b6f9cf7265748edbf2954c112561e907",
+        ] {
+            assert!(is_blob_of(id, b"a = 1\n"));
+            assert!(!is_blob_of(id, b"a = 1\r\n"));
+        }
     }
 }

@@ -45,7 +45,7 @@ pub(in crate::cli) fn add_source(
 /// The root in a directory, or else those under it.
 fn roots(analysis: &Analysis, dir: &Path) -> Vec<PathBuf> {
     let Analysis { project, loader, .. } = *analysis;
-    let discovery = Discovery { project, loader };
+    let discovery = Discovery::new(project, loader);
     // A unit's name comes from the log, and must not lead out of the repository.
     let dir = dunce::canonicalize(dir).ok().filter(|dir| dir.starts_with(&project.base));
     match dir {

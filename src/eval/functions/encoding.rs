@@ -41,12 +41,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         "base64decode" => {
             Value::string(String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok()?)
         }
-        "sha256" => Value::string(
-            Sha256::digest(value.to_text()?.as_bytes())
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect::<String>(),
-        ),
+        "sha256" => Value::string(hex::encode(Sha256::digest(value.to_text()?.as_bytes()))),
         "base64sha256" => {
             Value::string(BASE64_STANDARD.encode(Sha256::digest(value.to_text()?.as_bytes())))
         }

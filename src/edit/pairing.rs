@@ -65,9 +65,11 @@ impl Edit<'_> {
         let mut moves = Vec::new();
         let mut taken = FxHashSet::default();
         for (&instance, paired) in old.iter() {
-            let stated = self.refactorings.destination(&paired.address);
-            let address = stated.clone().unwrap_or_else(|| (*paired.address).clone());
-            match self.implied_move(instance, address).or(stated) {
+            // Terraform implies a move only at the address that the state has. In a module that is
+            // renamed, a resource that gains `count` is destroyed.
+            let implied = self.implied_move(instance, &paired.address);
+            let start = implied.as_ref().unwrap_or(&paired.address);
+            match self.refactorings.destination(start).or(implied) {
                 Some(destination) => moves.push((instance, destination)),
                 None => drop(taken.insert(Rc::clone(&paired.address))),
             }
@@ -84,8 +86,8 @@ impl Edit<'_> {
     }
 
     /// A resource that gains or loses `count` moves to or from index 0 by itself. A call does not.
-    fn implied_move(&self, instance: InstanceId, address: Address) -> Option<Address> {
-        let (unit, item) = self.after.tree().find(&address)?;
+    fn implied_move(&self, instance: InstanceId, address: &Address) -> Option<Address> {
+        let (unit, item) = self.after.tree().find(address)?;
         let declaration = &self.after.tree().item(unit, item).declaration;
         let had_one = self.before.repeats(instance).last() == Some(&Repeat::Once);
         let key = match (&address.key, declaration.expr("count"), declaration.expr("for_each")) {
@@ -94,10 +96,10 @@ impl Edit<'_> {
             _ => return None,
         };
         // Terraform then leaves the choice of the key to that block.
-        if self.refactorings.names(&address) {
+        if self.refactorings.names(address) {
             return None;
         }
-        Some(Address { key, ..address })
+        Some(Address { key, ..address.clone() })
     }
 
     fn match_addresses(&self, pairs: &mut Pairs) {

@@ -165,7 +165,7 @@ resource "aws_launch_configuration" "c" { user_data = file("boot.sh") }
         plans(
             r#"
 resource "aws_subnet" "s" { count = fileexists("off") ? 0 : 1 }
-#- off
++#- off
 +yes"#,
             &["delete aws_subnet.s[0]"],
         );
@@ -406,6 +406,31 @@ resource "aws_subnet" "s" {
              #- m/main.tf\nresource \"aws_vpc\" \"v\" {}",
             &["delete module.m.aws_vpc.v", "create module.m[0].aws_vpc.v"],
         );
+    }
+
+    #[test]
+    fn a_resource_follows_a_new_count_only_in_a_call_that_keeps_its_name() {
+        let diff = |name: &str, lines: &str, to: &str| {
+            format!(
+                r#"
+-module "a" {{
++module "{name}" {{
++ {lines}
+  source = "./m"
+}}
++moved {{
++ from = module.a
++ to   = {to}
++}}
+#- m/main.tf
+resource "aws_vpc" "v" {{
++ count = 1
+}}"#
+            )
+        };
+        let recreated = ["delete module.b.aws_vpc.v", "create module.b.aws_vpc.v[0]"];
+        plans(&diff("b", "", "module.b"), &recreated);
+        plans(&diff("a", "count = 1", "module.a[0]"), &[]);
     }
 
     #[test]

@@ -174,7 +174,7 @@ impl Session {
             };
             let collector = analysis.check_roots(&roots);
             let report = analysis
-                .add_holders_of_edits(collector, || discovery.all_roots())
+                .add_holders_of_edits(collector, || discovery.all_modules())
                 .finish(&analysis);
             let base = bases[position].clone();
             self.checked.push(Checked { project, selection, base, roots, report });

@@ -45,9 +45,14 @@ impl<'a> Discovery<'a> {
         self.all_files.get_or_init(|| configuration_under(self.project, &self.project.base).0)
     }
 
-    /// The entry points of the whole repository.
+    /// The module directories of the whole repository.
+    pub fn all_modules(&self) -> Vec<PathBuf> {
+        directories_of(self.all_files()).into_iter().collect()
+    }
+
+    /// The entry points among those.
     pub fn all_roots(&self) -> Vec<PathBuf> {
-        entry_points(self.loader, self.project, &Vec::from_iter(directories_of(self.all_files())))
+        entry_points(self.loader, self.project, &self.all_modules())
     }
 
     pub fn is_module(&self, dir: &Path) -> bool {

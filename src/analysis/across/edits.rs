@@ -10,7 +10,7 @@ use super::linker::Linker;
 use super::source::Kinds;
 use crate::address::Address;
 use crate::analysis::collect::Scope;
-use crate::analysis::{Analysis, Collector};
+use crate::analysis::{Analysis, Collector, entry_points};
 use crate::config::Inputs;
 use crate::eval::RootId;
 use crate::files::relative;
@@ -20,12 +20,12 @@ use crate::model::{Handle, Model, Use};
 use crate::rules::across;
 
 impl Analysis<'_> {
-    /// Adds the holders in other roots to what the edits of a check run into. `all_roots` is
-    /// asked only if some edit deletes what can be held.
+    /// Adds the holders in other roots to what the edits of a check run into. `all_modules`
+    /// is asked only if some edit deletes what can be held.
     pub fn add_holders_of_edits(
         &self,
         mut collector: Collector,
-        all_roots: impl FnOnce() -> Vec<PathBuf>,
+        all_modules: impl FnOnce() -> Vec<PathBuf>,
     ) -> Collector {
         let deleting = std::mem::take(&mut collector.deleting);
         if deleting.is_empty() {
@@ -33,7 +33,7 @@ impl Analysis<'_> {
         }
         let Some(base) = self.of_base() else { return collector };
         let dirs: BTreeSet<&PathBuf> = deleting.iter().map(|it| &it.root).collect();
-        let mut in_sight = all_roots();
+        let mut in_sight = entry_points(base.loader, self.project, &all_modules());
         in_sight.extend(dirs.iter().map(|&dir| dir.clone()));
         let linker = Linker::new(base, &in_sight);
         let edited: BTreeSet<RootId> = dirs.iter().flat_map(|dir| linker.runs_in(dir)).collect();

@@ -7,6 +7,7 @@ use crate::rules::{self, Level, Rule};
 use crate::settings::RuleName;
 
 use super::Project;
+use crate::words::closest;
 
 /// One layer of choices. The command line's is applied after the settings'.
 #[derive(Debug, Default)]
@@ -134,10 +135,8 @@ pub(crate) fn unknown_rule<'r>(
     name: &str,
 ) -> Option<String> {
     let names: Vec<&str> = rules.into_iter().map(|rule| rule.id.name()).collect();
-    (!names.contains(&name)).then(|| {
-        match similar::get_close_matches(name, &names, 1, 0.7).first() {
-            Some(close) => format!("there is no rule `{name}`; did you mean `{close}`?"),
-            None => format!("there is no rule `{name}`; `tfsnag explain` lists them"),
-        }
+    (!names.contains(&name)).then(|| match closest(name, &names) {
+        Some(close) => format!("there is no rule `{name}`; did you mean `{close}`?"),
+        None => format!("there is no rule `{name}`; `tfsnag explain` lists them"),
     })
 }

@@ -1,6 +1,7 @@
 //! Refuses the entries that would do nothing, most often because of a misspelt name.
 
 use super::{Catalog, Field, Kind, LinkName, Lookup, RuleId, Shape, TraitName, Type, VersionNote};
+use crate::words::closest;
 
 impl Catalog {
     pub(super) fn validate_type(&self, entry: &Type) -> Result<(), String> {
@@ -95,7 +96,7 @@ impl Catalog {
 }
 
 fn unknown(what: &str, name: &str, known: &[&str]) -> String {
-    match similar::get_close_matches(name, known, 1, 0.7).first() {
+    match closest(name, known) {
         Some(close) => format!("there is no {what} `{name}`; did you mean `{close}`?"),
         None => format!("there is no {what} `{name}`"),
     }

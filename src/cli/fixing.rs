@@ -1,6 +1,6 @@
 //! `check --fix` and `check --diff`.
 
-use similar::TextDiff;
+use diffy::{DiffOptions, PatchFormatter};
 
 use super::arguments::Check;
 use super::terminal::{Terminal, say};
@@ -99,10 +99,11 @@ fn patch(terminal: &Terminal, outcome: &Outcome) -> String {
             format!("{mark}{after}"),
             printable(&terminal.name(path)),
         );
-        TextDiff::from_lines(&before, &after)
-            .unified_diff()
-            .header(&format!("a/{name}"), &format!("b/{name}"))
-            .to_string()
+        let mut options = DiffOptions::new();
+        options.set_original_filename(format!("a/{name}"));
+        options.set_modified_filename(format!("b/{name}"));
+        let format = PatchFormatter::new().suppress_blank_empty(false);
+        format.fmt_patch(&options.create_patch(&before, &after)).to_string()
     };
     let patch: String = outcome.after.iter().map(of_file).collect();
     let is_shown = std::io::IsTerminal::is_terminal(&std::io::stdout());

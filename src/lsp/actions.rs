@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use diffy::{DiffOptions, HunkRange};
 use gen_lsp_types::{CodeAction, CodeActionKind, CodeActionParams, TextEdit, Uri, WorkspaceEdit};
 use rustc_hash::FxHashSet;
-use similar::{DiffTag, TextDiff};
 
 use super::checked::Checked;
 use super::diagnostics;
@@ -171,23 +171,30 @@ fn splices(session: &Session, fix: &Fix) -> Option<Edits> {
 fn differences(session: &Session, outcome: &Outcome) -> Option<Edits> {
     let of_file = |(path, after): (&std::path::PathBuf, &String)| {
         let file = SourceFile::new(path.clone(), outcome.before[path].as_str().into());
-        let lines: Vec<&str> = after.split_inclusive('\n').collect();
-        let diff =
-            TextDiff::from_slices(&file.text.split_inclusive('\n').collect::<Vec<_>>(), &lines)
-                .ops()
-                .to_vec();
-        let edits = diff.iter().filter(|step| step.tag() != DiffTag::Equal).map(|step| {
-            let span = Span::new(
-                file.line_start(step.old_range().start)..file.line_start(step.old_range().end),
-            );
-            TextEdit {
-                range: session.documents.range(&file.at(span)),
-                new_text: lines[step.new_range()].concat(),
-            }
-        });
-        Some((target(session, path)?, edits.collect()))
+        let mut edits = Vec::new();
+        for (span, new_text) in changed_lines(&file, after) {
+            edits.push(TextEdit { range: session.documents.range(&file.at(span)), new_text });
+        }
+        Some((target(session, path)?, edits))
     };
     outcome.after.iter().map(of_file).collect::<Option<Edits>>().filter(|edits| !edits.is_empty())
+}
+
+/// Each run of lines that differs in a new text, with what takes its place.
+fn changed_lines(file: &SourceFile, after: &str) -> Vec<(Span, String)> {
+    // A patch counts lines from 1, but names an empty range by the line before it.
+    let from_zero = |lines: HunkRange| {
+        let start = if lines.is_empty() { lines.start() } else { lines.start() - 1 };
+        start..start + lines.len()
+    };
+    let lines: Vec<&str> = after.split_inclusive('\n').collect();
+    let mut changes = Vec::new();
+    for hunk in DiffOptions::new().set_context_len(0).create_patch(&file.text, after).hunks() {
+        let old = from_zero(hunk.old_range());
+        let span = Span::new(file.line_start(old.start)..file.line_start(old.end));
+        changes.push((span, lines[from_zero(hunk.new_range())].concat()));
+    }
+    changes
 }
 
 fn suppress(session: &Session, finding: &Finding, body: &Body) -> Option<Edits> {
@@ -206,4 +213,24 @@ fn suppress(session: &Session, finding: &Finding, body: &Body) -> Option<Edits> 
             new_text,
         }],
     )]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_changed_lines_make_the_new_text() {
+        let texts = ["", "a", "a\n", "a\nb\nc\n", "x\na\nc\ny", "a\r\nb\nb\nc\nd\n", "c\nb\na\n"];
+        for before in texts {
+            for after in texts {
+                let file = SourceFile::new("main.tf".into(), before.into());
+                let mut text = before.to_owned();
+                for (span, lines) in changed_lines(&file, after).iter().rev() {
+                    text.replace_range(span.range(), lines);
+                }
+                assert_eq!(text, after, "from {before:?}");
+            }
+        }
+    }
 }

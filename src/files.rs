@@ -14,11 +14,8 @@ pub(crate) struct Entry {
 pub(crate) trait Files: Sync {
     fn read(&self, path: &Path) -> io::Result<String>;
     fn list(&self, dir: &Path) -> io::Result<Vec<Entry>>;
-    /// The directories in a directory, without links. They are searched only for variables files
-    /// that go unused, so a view that reports no gaps may leave this out.
-    fn subdirectories(&self, _dir: &Path) -> Vec<PathBuf> {
-        Vec::new()
-    }
+    /// The directories in a directory, without links.
+    fn subdirectories(&self, dir: &Path) -> Vec<PathBuf>;
     /// The absolute path with symbolic links resolved, if it exists.
     fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
 }

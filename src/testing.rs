@@ -123,6 +123,12 @@ impl Files for MemoryFiles {
             .collect())
     }
 
+    fn subdirectories(&self, dir: &Path) -> Vec<PathBuf> {
+        let dirs = self.0.keys().flat_map(|path| path.ancestors().skip(1));
+        let own: BTreeSet<&Path> = dirs.filter(|it| it.parent() == Some(dir)).collect();
+        own.into_iter().map(Path::to_owned).collect()
+    }
+
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         let path = normalize(path);
         if self.0.keys().any(|known| known.starts_with(&path)) {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Analysis, unit_at};
 use crate::config::{Assignment, Inputs, Kind, Module, UnreadFiles};
+use crate::files::normalize;
 use crate::gap::{Gap, GapKind};
 use crate::level::Lifespan;
 
@@ -136,7 +137,9 @@ impl Analysis<'_> {
     }
 
     fn is_used(&self, file: &Path, module: &Module, runs: &[Run]) -> bool {
-        let real = |path: &Path| self.loader.files().resolve(path).ok();
+        // The base lacks a new file, and two of those are still two runs.
+        let real =
+            |path: &Path| self.loader.files().resolve(path).unwrap_or_else(|_| normalize(path));
         let file = real(file);
         let used = runs.iter().flat_map(|run| &run.var_files).chain(&module.variable_files);
         let of_unit = module.terragrunt.iter().flat_map(|unit| &unit.files);

@@ -92,6 +92,11 @@ impl Files for BundledOutlines {
             .collect())
     }
 
+    /// An outline has no variables files or backend to be searched for.
+    fn subdirectories(&self, _: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         Ok(normalize(path))
     }

@@ -47,7 +47,14 @@ impl Catalog {
             Some(RuleId::Custom(name)) => {
                 self.require_custom(name, Shape::InUse, "rule", RuleId::BUILTIN)
             }
-            _ => Ok(()),
+            None
+            | Some(
+                RuleId::InUseReplacement
+                | RuleId::SecurityGroupInUse
+                | RuleId::SubnetInUse
+                | RuleId::VpcInUse,
+            ) => Ok(()),
+            Some(other) => Err(format!("this does nothing: `{other}` reports no blocked delete")),
         }
     }
 

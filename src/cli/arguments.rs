@@ -101,7 +101,7 @@ pub(super) struct Check {
     pub disposable: bool,
     /// Hide the findings that the base has too
     #[arg(long, requires = "base", conflicts_with_all = ["plan", "state", "write_baseline"])]
-    #[arg(help_heading = "Rules")]
+    #[arg(conflicts_with = "live", help_heading = "Rules")]
     pub new_only: bool,
     /// Record the present findings as known
     #[arg(long, value_name = "FILE", help_heading = "Rules")]

@@ -63,7 +63,9 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
         let sight = linking::Sight::of(arguments, &paths, &terminal.cwd, &project.base);
         let check = |loader: &Loader| {
             let analysis = Analysis { loader, ..analysis };
-            let mut collector = linking::check_source(&analysis, &discovery, &roots, sight);
+            let collector = linking::check_source(&analysis, &discovery, &roots, sight);
+            let mut collector =
+                analysis.add_holders_of_edits(collector, || discovery.all_modules(base.as_ref()));
             collector.gaps.extend(gaps.iter().cloned());
             collector.gaps.extend(base.iter().flat_map(Base::gaps));
             let mut report = collector.finish(&analysis);

@@ -1,6 +1,6 @@
 //! `check --fix` and `check --diff`.
 
-use diffy::{DiffOptions, PatchFormatter};
+use diffy::PatchFormatter;
 
 use super::arguments::Check;
 use super::terminal::{Terminal, say};
@@ -99,11 +99,12 @@ fn patch(terminal: &Terminal, outcome: &Outcome) -> String {
             format!("{mark}{after}"),
             printable(&terminal.name(path)),
         );
-        let mut options = DiffOptions::new();
-        options.set_original_filename(format!("a/{name}"));
-        options.set_modified_filename(format!("b/{name}"));
-        let format = PatchFormatter::new().suppress_blank_empty(false);
-        format.fmt_patch(&options.create_patch(&before, &after)).to_string()
+        let patch = diffy::create_patch(&before, &after);
+        let text = PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
+        let hunks = text.find("\n@@").map_or("", |at| &text[at..]);
+        // As git does: without the tab, `patch` takes a name to end at its first space.
+        let end = if name.contains(' ') { "\t" } else { "" };
+        format!("--- a/{name}{end}\n+++ b/{name}{end}{hunks}")
     };
     let patch: String = outcome.after.iter().map(of_file).collect();
     let is_shown = std::io::IsTerminal::is_terminal(&std::io::stdout());

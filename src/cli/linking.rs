@@ -44,5 +44,5 @@ pub(super) fn check_source(
     };
     let (linked, own) = rayon::join(link, || analysis.check_roots(roots));
     // Of two equal findings the first speaks, and the linked one names more holders.
-    analysis.add_holders_of_edits(linked.join(own), || discovery.all_modules())
+    linked.join(own)
 }

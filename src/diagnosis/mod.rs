@@ -186,8 +186,7 @@ fn command(template: &str, operation: &Operation) -> String {
     let id = plain_id(operation).unwrap_or_default();
     let mut words: Vec<String> =
         template.split(' ').map(|word| quote(&word.replace("{id}", id))).collect();
-    let arn = operation.arn.as_deref().unwrap_or(id).strip_prefix("arn:");
-    if let Some(region) = arn.and_then(|arn| arn.split(':').nth(2)).filter(|it| !it.is_empty()) {
+    if let Some(region) = operation.region() {
         words.extend(["--region".to_owned(), quote(region)]);
     }
     words.join(" ")

@@ -129,3 +129,14 @@ fn an_id_or_a_key_stays_one_word_of_a_command() {
     assert!(ways[0].steps[0].contains("--bucket 'b;reboot' "));
     assert!(ways[1].steps[1].contains(r#"state rm 'aws_s3_bucket.a["{id} $(x)"]'"#));
 }
+
+#[test]
+fn a_command_has_the_region_of_the_arn_unless_that_is_masked() {
+    let in_region = |region: &str| {
+        let id = Some("x".to_owned());
+        let arn = Some(format!("arn:aws:ec2:{region}:***:subnet/x"));
+        super::command("aws describe {id}", &Operation { id, arn, ..Operation::default() })
+    };
+    assert_eq!(in_region("eu-west-1"), "aws describe x --region eu-west-1");
+    assert_eq!(in_region("***"), "aws describe x");
+}

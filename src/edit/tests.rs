@@ -148,8 +148,9 @@ resource "aws_launch_configuration" "c" { user_data = file("boot.sh") }
         let in_block = configuration(r#"root_block_device { volume_type = file("boot.sh") }"#);
         let in_local = configuration("user_data = local.script")
             + "\nlocals { script = file(local.path) }\nlocals { path = \"boot.sh\" }";
+        let hashed = configuration(r#"name = filesha256("boot.sh")"#);
         let files = "#- outer.tpl\n${file(\"boot.sh\")}\n#- boot.sh\n-gp2\n+gp3";
-        for text in [spaced, nested, in_block, in_local] {
+        for text in [spaced, nested, in_block, in_local, hashed] {
             plans(&format!("{text}\n{files}"), &["replace aws_launch_configuration.c"]);
         }
         let call = "module \"m\" {\nsource = \"./m\"\nscript = file(\"boot.sh\")\n}";

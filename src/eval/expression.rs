@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::files::is_file_function;
 use super::frame::Frame;
 use super::members::{Member, Shape};
 use super::{Evaluator, Guard, Term, Value, functions, operators};
@@ -306,11 +307,7 @@ impl Evaluator<'_> {
             ("lookup", [collection, key, default]) => {
                 functions::or_else(&self.index(collection, key), || default.clone())
             }
-            (
-                "file" | "fileexists" | "filebase64" | "templatefile" | "templatestring"
-                | "abspath",
-                _,
-            ) => Value::for_combinations(arguments, |arguments| {
+            _ if is_file_function(name) => Value::for_combinations(arguments, |arguments| {
                 self.file_function(name, arguments, frame.scope)
             }),
             ("merge" | "keys" | "values" | "tomap", _) => {

@@ -8,19 +8,34 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::frame::Frame;
-use super::{Evaluator, Value};
+use super::{Evaluator, Value, functions};
 use crate::files::normalize;
 use crate::syntax;
 
-/// Whether source text may call a function that reads a file. A template that is given as a string
-/// may call one too.
+/// Each is the hash of that name without `file`, of the content of a file.
+const HASHES: [&str; 6] =
+    ["filebase64sha256", "filebase64sha512", "filemd5", "filesha1", "filesha256", "filesha512"];
+
+/// The others that read a file. A template that is given as a string may call one of them.
+const READERS: [&str; 5] = ["file", "filebase64", "fileexists", "templatefile", "templatestring"];
+
+/// Whether source text may call a function that reads a file.
 pub(crate) fn reads_files(text: &str) -> bool {
-    let is_called = |name: &str| {
+    let is_called = |name: &&str| {
         let mut places = memchr::memmem::find_iter(text.as_bytes(), name);
         places.any(|at| text[at + name.len()..].trim_start().starts_with('('))
     };
-    // `templatefile` ends in the first.
-    ["file", "filebase64", "fileexists", "templatestring"].into_iter().any(is_called)
+    READERS.iter().chain(&HASHES).any(is_called)
+}
+
+pub(super) fn is_file_function(name: &str) -> bool {
+    name == "abspath" || READERS.contains(&name) || HASHES.contains(&name)
+}
+
+/// A function's package is large, is built anew each time, and is no text.
+fn is_archive(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| ["gz", "jar", "tar", "tgz", "zip"].iter().any(|end| it == *end))
 }
 
 impl Evaluator<'_> {
@@ -29,6 +44,9 @@ impl Evaluator<'_> {
             return Value::call(name, arguments.to_vec());
         };
         let path = self.tree.units[0].module.dir.join(first);
+        if HASHES.contains(&name) && is_archive(&path) {
+            return Value::call(name, arguments.to_vec());
+        }
         if !matches!(name, "abspath" | "templatestring") {
             self.files_asked_for.insert(path.clone());
         }
@@ -48,6 +66,15 @@ impl Evaluator<'_> {
                 (text().and_then(|text| self.render(&text, variables, scope)), 200)
             }
             ("templatestring", [_, variables]) => (self.render(first, variables, scope), 0),
+            _ if HASHES.contains(&name) => {
+                // Bytes that are no text were replaced in reading, so the hash would be wrong.
+                let text = text().filter(|text| !text.contains(char::REPLACEMENT_CHARACTER));
+                let hash = match text {
+                    Some(text) => functions::call(&name["file".len()..], &[Value::string(text)]),
+                    None => Value::call(name, arguments.to_vec()),
+                };
+                (Some(hash), 200)
+            }
             _ => (None, 0),
         };
         self.spend(cost);

@@ -80,14 +80,13 @@ impl Probe {
         if operation.verb != Some(verb) {
             return None;
         }
-        let id = operation.id.clone()?;
-        let arn = operation.arn.as_deref().unwrap_or(&id).strip_prefix("arn:");
-        // CI may have masked the account.
-        let field = |index| {
-            let field = arn?.split(':').nth(index)?;
-            if field.is_empty() || field.contains('*') { None } else { Some(field.to_owned()) }
-        };
-        Some(Self { kind, region: field(2), account: field(3), id })
+        let [region, account] = [operation.region(), operation.account()];
+        Some(Self {
+            kind,
+            id: operation.id.clone()?,
+            region: region.map(str::to_owned),
+            account: account.map(str::to_owned),
+        })
     }
 }
 

@@ -94,6 +94,10 @@ impl Ledger {
 
     /// The deletes that are running now.
     pub fn pending(&self) -> Vec<Operation> {
+        // Their completion would no longer be seen.
+        if self.is_over_limit {
+            return Vec::new();
+        }
         let mut pending = Vec::new();
         for (name, unit) in &self.units {
             for entry in unit.open.values().flatten().filter(|entry| entry.run == unit.run) {

@@ -87,6 +87,20 @@ impl Operation {
         self.error.as_ref()?.code.as_deref()
     }
 
+    pub fn region(&self) -> Option<&str> {
+        self.arn_field(3)
+    }
+
+    pub fn account(&self) -> Option<&str> {
+        self.arn_field(4)
+    }
+
+    /// Many ids are ARNs themselves. CI may have masked a field.
+    fn arn_field(&self, index: usize) -> Option<&str> {
+        let arn = self.arn.as_ref().or(self.id.as_ref()).filter(|it| it.starts_with("arn:"))?;
+        arn.split(':').nth(index).filter(|field| !field.is_empty() && !field.contains('*'))
+    }
+
     pub fn type_name(&self) -> Option<&str> {
         Some(&self.address.as_ref()?.resource.type_name)
     }
@@ -105,6 +119,20 @@ pub(crate) struct Outcome {
     pub unfinished_writes: usize,
     /// The errors that belong to no operation, such as a failed validation, each as its AWS code.
     pub other_errors: Vec<Option<String>>,
+}
+
+impl Outcome {
+    /// Past a limit the rest of a log is not read, and it may have resolved anything.
+    pub fn check_limits(&self) -> Result<(), String> {
+        if !self.is_over_limit {
+            return Ok(());
+        }
+        Err(format!(
+            "the log has more than {} errors or {} unresolved operations, which is the limit",
+            crate::limits::LOG_ERRORS,
+            crate::limits::LOG_OPERATIONS
+        ))
+    }
 }
 
 /// Reads a whole log.

@@ -174,7 +174,9 @@ impl Session {
             };
             let collector = analysis.check_roots(&roots);
             let report = analysis
-                .add_holders_of_edits(collector, || discovery.all_modules())
+                .add_holders_of_edits(collector, || {
+                    discovery.all_modules(bases[position].as_deref())
+                })
                 .finish(&analysis);
             let base = bases[position].clone();
             self.checked.push(Checked { project, selection, base, roots, report });

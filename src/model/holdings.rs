@@ -116,13 +116,17 @@ impl<'a> Model<'a> {
         // An owner's own state only mirrors those links, and loses them when their resources go.
         if !added.is_empty() {
             holdings.retain(|it| {
-                let is_added =
-                    |id| added.contains(&(self.value(it.holder, id).fingerprint(), it.target));
-                let names = self.entry(it.holder).names.iter().map(|name| name.as_str());
-                it.hold.on.is_some() || !names.chain(["id", "arn"]).any(is_added)
+                let is_added = |key| added.contains(&(key, it.target));
+                it.hold.on.is_some() || !self.owner_keys(it.holder).any(is_added)
             });
         }
         holdings
+    }
+
+    /// The fingerprints of all by which a separate resource may name the owner that it adds to.
+    pub(super) fn owner_keys(&self, owner: InstanceId) -> impl Iterator<Item = u64> {
+        let names = self.entry(owner).names.iter().map(|name| name.as_str());
+        names.chain(["id", "arn"]).map(move |path| self.value(owner, path).fingerprint())
     }
 
     /// Whether the holder names the target by its ARN, which is unknown during a replacement.

@@ -360,7 +360,9 @@ impl<'a> Model<'a> {
                 .collect();
         }
         let spelled = self.spell(text);
-        let from_arn = name_in_arn(&spelled);
+        // `"${var.prefix}/app"` may be an ARN, but is first of all the name that reads the same.
+        let is_name = index.names.contains_key(&spelled.fingerprint());
+        let from_arn = if is_name { None } else { name_in_arn(&spelled) };
         let name = from_arn.as_ref().unwrap_or(&spelled).fingerprint();
         // Had the real ARN been this one, the ids above would have had it.
         let has_other_arn = |target| {

@@ -63,7 +63,7 @@ impl<'a> Model<'a> {
     /// The holds on the wanted kinds, wherever their targets are. Data sources hold nothing.
     pub fn uses(&self, root: RootId, is_wanted: impl Fn(&str) -> bool) -> Vec<Use<'a>> {
         let mut uses = Vec::new();
-        // The links that separate resources add to an owner, by the owner's id.
+        // The links that separate resources add to an owner, by the owner's id or name.
         let mut added = FxHashSet::default();
         for holder in self.instances(|entry| entry.holds.iter().any(|hold| is_wanted(&hold.kind))) {
             for hold in self.entry(holder).holds.iter().filter(|hold| is_wanted(&hold.kind)) {
@@ -85,9 +85,8 @@ impl<'a> Model<'a> {
         }
         // An owner's own state only mirrors those links.
         uses.retain(|it| {
-            it.hold.on.is_some()
-                || added.is_empty()
-                || !added.contains(&(self.value(it.holder, "id").fingerprint(), it.target.clone()))
+            let is_added = |key| added.contains(&(key, it.target.clone()));
+            it.hold.on.is_some() || added.is_empty() || !self.owner_keys(it.holder).any(is_added)
         });
         uses
     }

@@ -16,15 +16,22 @@ struct Keys {
     actions: &'static str,
     not_actions: &'static str,
     resources: &'static str,
+    not_resources: &'static str,
 }
 
-const JSON: Keys =
-    Keys { effect: "Effect", actions: "Action", not_actions: "NotAction", resources: "Resource" };
+const JSON: Keys = Keys {
+    effect: "Effect",
+    actions: "Action",
+    not_actions: "NotAction",
+    resources: "Resource",
+    not_resources: "NotResource",
+};
 const BLOCK: Keys = Keys {
     effect: "effect",
     actions: "actions",
     not_actions: "not_actions",
     resources: "resources",
+    not_resources: "not_resources",
 };
 
 pub(super) struct Statement {
@@ -106,12 +113,17 @@ impl Statement {
             return Coverage::No;
         }
         let listed = |key| self.field(key).iter().map(|pattern| names(pattern, action)).max();
-        match (listed(self.keys.actions), listed(self.keys.not_actions)) {
+        let coverage = match (listed(self.keys.actions), listed(self.keys.not_actions)) {
             (Some(coverage), _) => coverage,
             (None, Some(Coverage::No)) => Coverage::Yes,
             (None, Some(Coverage::Unreadable)) => Coverage::Unreadable,
             (None, _) => Coverage::No,
+        };
+        // `is_wanted` tells what may be the resource, so its exception is not sure to be either.
+        if self.field(self.keys.not_resources).iter().any(counts) {
+            return coverage.min(Coverage::Unreadable);
         }
+        coverage
     }
 }
 

@@ -99,7 +99,9 @@ impl Baseline {
             let had_chance = selection
                 .get(&entry.rule)
                 .is_some_and(|it| entry.planned || it.runs_on_source(selection.lifespan))
-                && entry.planned == (report.summary.plans > 0);
+                && entry.planned == (report.summary.plans > 0)
+                // `--new-only` has taken findings out, and this may be one of them.
+                && report.summary.in_base == 0;
             !found.contains(entry.fingerprint.as_str())
                 && !report.is_incomplete()
                 && ((had_chance && report.roots.contains(&root)) || is_gone(&root))

@@ -131,7 +131,8 @@ fn answer(view: &View, question: Question, findings: &[&Finding]) -> String {
         Question::NextApply => "Will the next apply work?",
     };
     let summary = &view.report.summary;
-    let is_all_shown = summary.hidden + summary.suppressed + summary.baselined == 0;
+    let is_all_shown =
+        summary.hidden + summary.suppressed + summary.baselined + summary.in_base == 0;
     let answer = if findings.iter().any(|it| it.severity == Severity::Error && it.is_triggered) {
         format!("No: {}.", count(findings.len(), "finding"))
     } else if !findings.is_empty() {

@@ -145,6 +145,7 @@ fn inputs_of(assumption: &Assumption) -> &[String] {
     | Assumption::Is(unknown, _)
     | Assumption::KeepsDefault(unknown)
     | Assumption::Matches(unknown)
+    | Assumption::StaysTheSame(unknown)
     | Assumption::DoesNotProtect(unknown)) = assumption
     else {
         return &[];

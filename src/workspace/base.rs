@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::git::{EntryKind, Objects, Repository, TreeEntry, is_blob_of};
+use super::git::{EntryKind, Objects, Repository, TreeEntry, is_blob_of, paths_in};
 use super::revision::{self, AUTO, Tips};
 use super::{Disk, decode};
 use crate::config::{is_configuration, is_variables};
@@ -52,6 +52,13 @@ enum Found {
     Committed(TreeEntry),
     OnDisk,
     Nowhere,
+}
+
+enum Followed {
+    /// The path has no link in it. This is its form without `.` and `..`.
+    Plain(PathBuf),
+    /// What its first link makes of it.
+    Linked(PathBuf),
 }
 
 impl Base {
@@ -119,6 +126,13 @@ impl Base {
         messages.into_iter().map(|message| Gap::new(GapKind::EditNotJudged, message)).collect()
     }
 
+    /// The path of each file of the commit, without those of submodules.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let Some(commit) = &self.commit else { return Vec::new() };
+        let listing = self.repository.ask(&["ls-tree", "-r", "-z", "--name-only", commit]);
+        paths_in(&listing.unwrap_or_default(), &self.repository.top)
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -169,19 +183,16 @@ impl Base {
         let mut path = path.to_owned();
         for _ in 0..MOST_LINKS {
             match self.follow_first_link(state, &path)? {
-                Ok(resolved) => return Ok((resolved.clone(), self.classify(state, &resolved)?)),
-                Err(next) => path = next,
+                Followed::Plain(plain) => {
+                    return Ok((plain.clone(), self.classify(state, &plain)?));
+                }
+                Followed::Linked(next) => path = next,
             }
         }
         Err(io::Error::other("too many levels of symbolic links"))
     }
 
-    /// The plain form of a path, or as `Err` the path that its first link makes of it.
-    fn follow_first_link(
-        &self,
-        state: &mut State,
-        path: &Path,
-    ) -> io::Result<Result<PathBuf, PathBuf>> {
+    fn follow_first_link(&self, state: &mut State, path: &Path) -> io::Result<Followed> {
         let mut plain = PathBuf::new();
         let mut rest = path.components();
         while let Some(part) = rest.next() {
@@ -193,12 +204,11 @@ impl Base {
             if let Some(TreeEntry { kind: EntryKind::Link, id }) = self.entry(state, &plain)? {
                 let target = state.blob(&plain, &id)?;
                 plain.pop();
-                return Ok(Err(plain
-                    .join(&*String::from_utf8_lossy(&target))
-                    .join(rest.as_path())));
+                let target = plain.join(&*String::from_utf8_lossy(&target));
+                return Ok(Followed::Linked(target.join(rest.as_path())));
             }
         }
-        Ok(Ok(plain))
+        Ok(Followed::Plain(plain))
     }
 
     fn classify(&self, state: &mut State, path: &Path) -> io::Result<Found> {
@@ -242,6 +252,11 @@ impl State {
     }
 }
 
+/// Git converts every line of a file. A single such line was typed or pasted.
+fn is_all_crlf(text: &str) -> bool {
+    text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count()
+}
+
 fn not_fetched() -> io::Error {
     io::Error::other("this partial clone lacks it; run `git fetch --refetch --no-filter`")
 }
@@ -267,7 +282,7 @@ impl Files for Base {
         }
         // Terraform ran on a checkout, in which git may have turned each line end into CRLF.
         let text = decode(&blob).into_owned();
-        let is_converted = !text.contains('\r') && now.is_ok_and(|now| now.contains("\r\n"));
+        let is_converted = !text.contains('\r') && now.is_ok_and(|now| is_all_crlf(&now));
         Ok(if is_converted { text.replace('\n', "\r\n") } else { text })
     }
 
@@ -308,6 +323,22 @@ impl Files for Base {
             }
         }
         Ok(entries)
+    }
+
+    fn subdirectories(&self, dir: &Path) -> Vec<PathBuf> {
+        let state = &mut *self.state();
+        let listing = match self.find(state, dir) {
+            Ok((real, Found::Committed(_))) => self.listing(state, &real).ok().flatten(),
+            Ok((real, Found::OnDisk)) => return self.disk.subdirectories(&real),
+            Ok((_, Found::Nowhere)) | Err(_) => None,
+        };
+        let mut dirs = Vec::new();
+        for (name, entry) in listing.iter().flat_map(|entries| entries.iter()) {
+            if matches!(entry.kind, EntryKind::Directory | EntryKind::Submodule) {
+                dirs.push(dir.join(name));
+            }
+        }
+        dirs
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {

@@ -8,7 +8,8 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::walk::configuration_under;
+use super::Base;
+use super::walk::{configuration_among, configuration_under};
 use crate::analysis::{Project, entry_points, reached_from, unit_at};
 use crate::config::{Loader, TERRAGRUNT_FILE, is_configuration, is_hcl, is_local_source};
 use crate::files::normalize;
@@ -45,14 +46,18 @@ impl<'a> Discovery<'a> {
         self.all_files.get_or_init(|| configuration_under(self.project, &self.project.base).0)
     }
 
-    /// The module directories of the whole repository.
-    pub fn all_modules(&self) -> Vec<PathBuf> {
-        directories_of(self.all_files()).into_iter().collect()
+    /// The entry points of the whole repository.
+    pub fn all_roots(&self) -> Vec<PathBuf> {
+        entry_points(self.loader, self.project, &Vec::from_iter(directories_of(self.all_files())))
     }
 
-    /// The entry points among those.
-    pub fn all_roots(&self) -> Vec<PathBuf> {
-        entry_points(self.loader, self.project, &self.all_modules())
+    /// The module directories of the whole repository, with those that only a base has.
+    pub fn all_modules(&self, base: Option<&Base>) -> Vec<PathBuf> {
+        let committed =
+            configuration_among(self.project, base.map(Base::files).unwrap_or_default());
+        let mut dirs = directories_of(self.all_files());
+        dirs.extend(directories_of(&committed));
+        dirs.into_iter().collect()
     }
 
     pub fn is_module(&self, dir: &Path) -> bool {

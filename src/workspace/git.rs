@@ -75,6 +75,13 @@ impl Repository {
     }
 }
 
+/// The paths in a listing that git has written with `-z`.
+pub(super) fn paths_in(listing: &str, top: &Path) -> Vec<PathBuf> {
+    // Git writes `/` on every system, and a walk of the disk does not.
+    let in_top = |name: &str| top.join(name.split('/').collect::<PathBuf>());
+    listing.split_terminator('\0').map(in_top).collect()
+}
+
 fn cannot_run(error: io::Error) -> String {
     format!("cannot run git, which --base needs: {error}")
 }

@@ -8,6 +8,7 @@ use std::sync::mpsc;
 use ignore::{WalkBuilder, WalkState};
 use rustc_hash::FxHashSet;
 
+use super::git::paths_in;
 use crate::analysis::Project;
 use crate::config::{TERRAGRUNT_FILE, is_configuration};
 use crate::files::relative;
@@ -83,6 +84,13 @@ pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf
     (files, gaps)
 }
 
+/// Those of some files that a walk of the whole repository would list, if they were on disk.
+pub(super) fn configuration_among(project: &Project, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    let walk = Walk { project, top: &project.base };
+    files.retain(|file| file.starts_with(walk.top) && walk.is_wanted(file));
+    files
+}
+
 struct Walk<'a> {
     project: &'a Project,
     top: &'a Path,
@@ -151,13 +159,10 @@ impl Walk<'_> {
         let listing = Command::new("git")
             .current_dir(base)
             .args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached"])
-            .args(["--", "*.tf", "*.tf.json", "*.tofu", "*.tofu.json"])
+            .args(["--", "*.tf", "*.tf.json", "*.tofu", "*.tofu.json", "*terragrunt.hcl"])
             .stdin(Stdio::null())
             .output();
         let Ok(listing) = listing else { return Vec::new() };
-        let names = String::from_utf8_lossy(&listing.stdout);
-        // Git writes `/` on every system, and the walk does not.
-        let in_base = |name: &str| base.join(name.split('/').collect::<PathBuf>());
-        names.split_terminator('\0').map(in_base).collect()
+        paths_in(&String::from_utf8_lossy(&listing.stdout), base)
     }
 }

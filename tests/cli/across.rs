@@ -332,6 +332,27 @@ fn an_edit_that_deletes_what_another_root_holds_fails_the_hook() {
 }
 
 #[test]
+fn an_edit_finds_the_holders_of_a_root_whose_key_is_in_a_folder() {
+    let sandbox = Sandbox::committed(&[
+        ("core/main.tf", &network("backend \"s3\" {}")),
+        ("core/backends/main.tfbackend", "bucket = \"b\"\nkey = \"shared\"\n"),
+        ("app/main.tf", &app("shared")),
+    ]);
+    replace_subnet(&sandbox, "core/main.tf");
+    assert_eq!(sandbox.findings("check --base HEAD"), ["error subnet-in-use aws_subnet.a"]);
+}
+
+#[test]
+fn a_holder_in_a_root_that_the_edit_renames_is_a_gap() {
+    let sandbox =
+        Sandbox::committed(&[("net/main.tf", &network(&s3("net"))), ("app/main.tf", &app("net"))]);
+    sandbox.git("mv app web");
+    sandbox.run("check --base HEAD --strict").says(0, "Found");
+    replace_subnet(&sandbox, "net/main.tf");
+    sandbox.run("check --base HEAD --strict").says(1, "this edit deletes what app held");
+}
+
+#[test]
 fn the_steps_of_the_way_out_are_each_clean() {
     let sandbox =
         Sandbox::committed(&[("net/main.tf", &network(&s3("net"))), ("app/main.tf", &app("net"))]);

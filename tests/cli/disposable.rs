@@ -230,3 +230,70 @@ resource "aws_iam_role_policy_attachment" "logs" {
     assert!(managed.contains("out of aws_iam_role_policy_attachment.logs."), "{managed}");
     assert!(managed.contains("attach a copy"), "{managed}");
 }
+
+/// A function whose role has these statements, and a log group of this name that it writes to.
+fn logging(name: &str, statements: &str) -> Vec<String> {
+    let text = format!(
+        r#"
+variable "prefix" {{}}
+resource "aws_iam_role" "r" {{}}
+resource "aws_iam_role_policy" "p" {{
+  role   = aws_iam_role.r.name
+  policy = jsonencode({{ Statement = [{statements}] }})
+}}
+resource "aws_cloudwatch_log_group" "g" {{ name = "{name}" }}
+resource "aws_lambda_function" "f" {{
+  role = aws_iam_role.r.arn
+  logging_config {{ log_group = "{name}" }}
+}}
+"#
+    );
+    findings(&text, "--disposable --select log-group-recreated")
+}
+
+const MAY_CREATE: &str = r#"{ Effect = "Allow", Action = "logs:CreateLogGroup", Resource = "*" }"#;
+const RECREATED: [&str; 1] = ["warning log-group-recreated aws_cloudwatch_log_group.g"];
+
+#[test]
+fn a_name_with_an_unknown_start_and_a_slash_is_no_arn() {
+    assert_eq!(logging("${var.prefix}/app", MAY_CREATE), RECREATED);
+}
+
+#[test]
+fn a_statement_says_nothing_sure_of_what_it_excepts() {
+    let except = |effect: &str, group: &str| {
+        let arn = format!("arn:aws:logs:*:*:log-group:{group}*");
+        format!(r#"{{ Effect = "{effect}", Action = "logs:*", NotResource = "{arn}" }}"#)
+    };
+    assert_eq!(logging("app", &except("Allow", "app")), Vec::<String>::new());
+    assert_eq!(logging("app", &except("Allow", "other")), RECREATED);
+    assert_eq!(logging("app", &format!("{MAY_CREATE}, {}", except("Deny", "app"))), RECREATED);
+}
+
+#[test]
+fn a_doubt_of_the_users_makes_a_stored_flag_possible() {
+    let catalog = r#"version = 1
+[rules."acme/queue"]
+shape = "stored-flag"
+severity = "warning"
+summary = "It fails."
+[[types.aws_sqs_queue.traits]]
+name = "acme/queue"
+unless = [{ path = "fifo_queue", is = true }]
+doubt = "it has messages"
+"#;
+    let sandbox = Sandbox::new(&[
+        ("main.tf", "resource \"aws_sqs_queue\" \"q\" {}\n"),
+        (".tfsnag.toml", "catalogs = [\"own.toml\"]\n"),
+        ("own.toml", catalog),
+    ]);
+    let report = sandbox.json("check --min-confidence possible");
+    assert_eq!(column(&report["findings"], "/confidence"), ["possible"]);
+}
+
+#[test]
+fn an_input_that_an_assumption_names_is_not_named_again() {
+    let text = format!("variable \"name\" {{}}{}", SECRET.replace("\"token\"\n", "var.name\n"));
+    let run = Sandbox::new(&[("main.tf", &text)]).run("check --disposable --format concise");
+    run.says(1, "(assuming var.name is the same next time)");
+}

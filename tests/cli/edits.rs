@@ -177,6 +177,8 @@ fn a_checkout_in_another_encoding_is_no_edit() {
         sandbox.write("main.tf", saved);
         sandbox.run("check --base HEAD --strict").says(0, "Nothing found");
     }
+    sandbox.write("main.tf", text + "# One pasted line.\r\n");
+    sandbox.run("check --base HEAD --strict").says(0, "Nothing found");
 }
 
 #[cfg(unix)]
@@ -214,6 +216,30 @@ fn each_environment_is_compared_and_its_other_lines_are_not_shown() {
         "{}",
         run.stdout
     );
+}
+
+#[test]
+fn new_environments_are_compared_with_no_other() {
+    let root = SERVER.replace("\"Web\"", "var.text")
+        + "variable \"text\" {}\nprovider \"aws\" { region = \"a\" }\n";
+    let values = |text: &str| format!("text = \"{text}\"\n");
+    let sandbox = Sandbox::committed(&[("main.tf", &root), ("prod.tfvars", &values("a"))]);
+    sandbox.write("dev.tfvars", values("b"));
+    sandbox.write("int.tfvars", values("c"));
+    assert_eq!(sandbox.findings("check --base HEAD"), NOTHING);
+    sandbox.write("int.tfvars", values("a"));
+    sandbox.write("prod.tfvars", values("d"));
+    assert_eq!(sandbox.findings("check --base HEAD"), HANGS);
+}
+
+#[test]
+fn what_new_only_leaves_out_is_not_taken_for_cured() {
+    let sandbox = Sandbox::committed(&[("main.tf", HAZARD)]);
+    sandbox.run("check --write-baseline known.json").says(0, "Wrote 1 finding");
+    let report = sandbox.json("check --base HEAD --new-only --baseline known.json");
+    assert_eq!(report["summary"]["stale"], 0);
+    sandbox.run("check --base HEAD --new-only --disposable").says(0, "some things are hidden");
+    sandbox.run("check --base HEAD --new-only --live").says(2, "cannot be used with");
 }
 
 #[test]

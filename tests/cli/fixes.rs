@@ -35,6 +35,16 @@ fn a_diff_changes_nothing() {
 }
 
 #[test]
+fn a_diff_applies_also_where_a_name_has_a_space() {
+    let sandbox = Sandbox::committed(&[("my dir/main.tf", HAZARD.trim_end())]);
+    let patch = sandbox.run("check --diff").stdout;
+    assert!(patch.starts_with("--- a/my dir/main.tf\t\n+++ b/my dir/main.tf\t\n@@"), "{patch}");
+    sandbox.write("fix.patch", patch);
+    sandbox.git("apply fix.patch");
+    sandbox.run("check").says(0, "Nothing found");
+}
+
+#[test]
 fn a_fix_that_does_not_cure_is_named_and_no_longer_offered() {
     let replaced = "resource \"aws_eks_cluster\" \"c\" {\n  depends_on = [aws_iam_role.r]\n}\n";
     let sandbox = Sandbox::new(&[("main.tf", HAZARD), ("override.tf", replaced)]);

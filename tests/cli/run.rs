@@ -150,3 +150,14 @@ fn a_delete_that_is_slow_by_nature_gets_no_comment() {
     wrapped.wait_for("aws_subnet.a (subnet-0000000a): the delete has not finished after 1m10s");
     assert!(!wrapped.finish().2.contains("aws_eks_cluster"));
 }
+
+#[test]
+fn output_past_the_limit_is_not_explained_in_part() {
+    let sandbox = Sandbox::new(&[]);
+    let errors: String = (0..2_001).map(|it| format!("Error: number {it}\n\n")).collect();
+    let (start, end) = ("Destroying... [id=subnet-0000000a]", "Destruction complete after 1s");
+    sandbox.write("log", format!("aws_subnet.a: {start}\n{errors}aws_subnet.a: {end}\n"));
+    let (code, _, errors) = Wrapped::start(&sandbox, &["--offline"], "cat log; exit 1").finish();
+    assert_eq!(code, 1);
+    assert!(errors.contains("which is the limit") && !errors.contains("aws_subnet"), "{errors}");
+}

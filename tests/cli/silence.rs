@@ -228,6 +228,13 @@ fn a_tracked_file_is_read_although_git_ignores_its_name() {
 }
 
 #[test]
+fn a_tracked_unit_is_read_although_git_ignores_its_name() {
+    let sandbox = Sandbox::committed(&[("main.tf", ""), ("env/terragrunt.hcl", "inputs = {")]);
+    sandbox.write(".gitignore", "env/\n");
+    sandbox.run("check").says(2, "env/terragrunt.hcl");
+}
+
+#[test]
 fn python_packages_are_not_walked() {
     let sandbox = Sandbox::new(&[
         ("main.tf", HAZARD),

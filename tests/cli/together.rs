@@ -214,3 +214,20 @@ fn aws_confirms_another_roots_holder_and_no_command_deletes_it() {
         assert!(!run.says(1, "aws_instance.i in app").stdout.contains("terminate-instances"));
     }
 }
+
+#[test]
+fn an_owner_does_not_hold_what_another_resource_adds_to_it() {
+    let arn = |name: &str| format!("arn:aws:wafv2:us-east-1:111111111111:regional/{name}");
+    let (group, list) = (arn("rulegroup/g/1"), arn("webacl/a/2"));
+    let reference = json!([{ "arn": group }]);
+    let rules = json!([{ "statement": [{ "rule_group_reference_statement": reference }] }]);
+    let association = "aws_wafv2_web_acl_rule_group_association.x";
+    let other = state(&[
+        ("managed", "aws_wafv2_web_acl.a", json!({ "id": "2", "arn": list, "rule": rules })),
+        ("managed", association, json!({ "web_acl_arn": list, "rule_group_reference": reference })),
+    ]);
+    let own = state(&[("managed", "aws_wafv2_rule_group.g", json!({ "id": "1", "arn": group }))]);
+    let sandbox = Sandbox::new(&[("a/own.tfstate", &own), ("b/other.tfstate", &other)]);
+    let report = sandbox.json("check --state a/own.tfstate --other-state b/other.tfstate");
+    assert_eq!(column(&report["findings"][0]["related"], "/address"), [association]);
+}

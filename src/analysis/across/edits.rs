@@ -1,8 +1,10 @@
 //! Edits that delete what another root holds. The base is taken as applied, so it is the base's
 //! roots that are linked.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -11,10 +13,11 @@ use super::source::Kinds;
 use crate::address::Address;
 use crate::analysis::collect::Scope;
 use crate::analysis::{Analysis, Collector, entry_points};
-use crate::config::Inputs;
+use crate::config::{Inputs, Module};
 use crate::eval::RootId;
 use crate::files::relative;
 use crate::finding::{Drafted, Tie};
+use crate::gap::{Gap, GapKind};
 use crate::links::Neighbourhood;
 use crate::model::{Handle, Model, Use};
 use crate::rules::across;
@@ -50,6 +53,7 @@ impl Analysis<'_> {
         });
 
         let mut found = Collector::default();
+        let gone = RefCell::new(BTreeSet::new());
         for dir in dirs {
             let Ok(module) = self.loader.module(dir) else { continue };
             // The gaps of the edit itself have been reported.
@@ -59,6 +63,10 @@ impl Analysis<'_> {
                     let mut all =
                         holders.of_declared(model, id, instance, edit.base_address(instance));
                     all.retain(|it| linker.may_use_run(&it.root.path, id, edit.base_inputs()));
+                    // Its code may have moved, or its objects may have been destroyed already.
+                    for holder in all.extract_if(.., |it| self.is_gone(&it.root.path)) {
+                        gone.borrow_mut().insert(holder.root.name);
+                    }
                     all
                 };
                 let mut drafts = Vec::new();
@@ -84,8 +92,21 @@ impl Analysis<'_> {
                 }
             });
         }
+        for root in gone.into_inner() {
+            let message = format!(
+                "this edit deletes what {root} held, and removes or renames that root; the \
+                 delete is refused unless that root has been destroyed"
+            );
+            found.gaps.push(Gap::new(GapKind::EditNotJudged, message));
+        }
         found.gaps.extend(linker.gaps.take());
         collector.overruled_by(found)
+    }
+
+    fn is_gone(&self, root: &Path) -> bool {
+        let has_code =
+            |it: Arc<Module>| it.has_terragrunt_file || !it.files.is_empty() || !it.gaps.is_empty();
+        !self.loader.module(root).is_ok_and(has_code)
     }
 
     /// For each use of a reader in the base, whether its own edit ends it. The edited reader is

@@ -126,6 +126,10 @@ impl Adviser {
     /// Sends an explanation from the log alone, and then a fuller one.
     pub fn conclude(&self, outcome: Outcome, sender: &Sender<String>) {
         const HEADLINE: &str = "left this unresolved";
+        if let Err(limit) = outcome.check_limits() {
+            let _ = sender.send(format!("\ntfsnag: nothing is explained, because {limit}.\n"));
+            return;
+        }
         let mut log = LogReport::default();
         log.add(outcome);
         // Terraform's own error says it all, as for a failed validation or a refused prompt.

@@ -8,7 +8,6 @@ use super::given::Given;
 use crate::address::Address;
 use crate::cli::arguments::Why;
 use crate::cli::terminal::Terminal;
-use crate::limits;
 use crate::live::{self, Target};
 use crate::log::{self, Outcome};
 use crate::report::LogReport;
@@ -92,13 +91,7 @@ impl Question {
     }
 
     fn add_log(&mut self, outcome: Outcome) -> Result<(), String> {
-        if outcome.is_over_limit {
-            return Err(format!(
-                "the log has more than {} errors or {} unresolved operations, which is the limit",
-                limits::LOG_ERRORS,
-                limits::LOG_OPERATIONS
-            ));
-        }
+        outcome.check_limits()?;
         self.log.get_or_insert_default().add(outcome);
         Ok(())
     }

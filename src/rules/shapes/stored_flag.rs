@@ -2,29 +2,45 @@
 
 use crate::catalog::{Trait, TraitName};
 use crate::finding::{Draft, Mention, Problem, Way};
-use crate::model::{InstanceId, Model, TraitMatch};
+use crate::model::{Assumption, Evidence, InstanceId, Model, TraitMatch};
 use crate::rules::Rule;
 
-/// The trait that carries the rule's name is the fault.
-pub(in crate::rules) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
+/// Something that may be deleted, and has the trait that carries a rule's name.
+pub(super) struct Fault<'a> {
+    pub subject: Mention,
+    pub entry: &'a Trait,
+    pub evidence: Evidence,
+}
+
+pub(super) fn faults<'a>(rule: &Rule, model: &Model<'a>) -> Vec<Fault<'a>> {
     let name = TraitName::from_name(rule.id.name());
-    let mut drafts = Vec::new();
+    let mut faults = Vec::new();
     for instance in model.instances(|entry| entry.has_trait(name)) {
         if model.may_be_deleted(instance)
-            && let Some(TraitMatch { entry: fault, mut evidence }) =
-                model.find_trait(instance, name)
+            && let Some(TraitMatch { entry, mut evidence }) = model.find_trait(instance, name)
         {
-            // A library that merely offers a flag, and has it off by default, is not at fault.
-            for doubt in fault.when.iter().filter_map(|it| model.unless_defaults(instance, it)) {
-                evidence = evidence.possibly(doubt);
+            if let Some(doubt) = &entry.doubt {
+                evidence = evidence.possibly(Assumption::Stated(doubt.clone()));
             }
-            let condition = fault.when.iter().chain(&fault.unless).next();
+            let condition = entry.when.iter().chain(&entry.unless).next();
             let subject = Mention::at(instance, condition.map(|it| it.path.as_str()));
-            let problem = Problem::StoredFlag { text: fault.text.clone() };
-            drafts.push(
-                Draft::new(subject, problem, evidence).ways(ways(rule, model, instance, fault)),
-            );
+            faults.push(Fault { subject, entry, evidence });
         }
+    }
+    faults
+}
+
+pub(in crate::rules) fn check(rule: &Rule, model: &Model) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    for Fault { subject, entry, mut evidence } in faults(rule, model) {
+        let instance = subject.instance;
+        // A library that merely offers a flag, and has it off by default, is not at fault.
+        for doubt in entry.when.iter().filter_map(|it| model.unless_defaults(instance, it)) {
+            evidence = evidence.possibly(doubt);
+        }
+        let problem = Problem::StoredFlag { text: entry.text.clone() };
+        drafts
+            .push(Draft::new(subject, problem, evidence).ways(ways(rule, model, instance, entry)));
     }
     drafts
 }

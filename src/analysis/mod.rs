@@ -104,9 +104,14 @@ fn is_zero(count: &usize) -> bool {
 }
 
 impl Report {
-    /// Whether some input could not be checked, which is exit code 2.
+    /// The gaps about input that could not be checked.
+    pub fn failures(&self) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().filter(|gap| gap.kind.is_failure())
+    }
+
+    /// That is exit code 2.
     pub fn is_incomplete(&self) -> bool {
-        self.gaps.iter().any(|gap| gap.kind.is_failure())
+        self.failures().next().is_some()
     }
 }
 

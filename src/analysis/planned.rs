@@ -7,7 +7,7 @@ use std::sync::mpsc;
 
 use rustc_hash::FxHashSet;
 
-use super::collect::Scope;
+use super::collect::{Checking, Scope};
 use super::selection::Selected;
 use super::{Analysis, Collector, Holders, OtherModels, Others};
 use crate::address::{Address, Mode};
@@ -37,18 +37,28 @@ pub(crate) struct PlanInput<'a> {
     pub nearby: &'a [PathBuf],
 }
 
+/// The configuration behind a plan.
+pub(crate) struct PlannedTree<'a> {
+    pub tree: Tree,
+    /// The directory that stands for it.
+    pub root: &'a Path,
+    /// Present if the named source is some other plan's.
+    mismatch: Option<Gap>,
+}
+
 impl Analysis<'_> {
-    /// The configuration behind a plan, the directory that stands for it, and a gap if the named
-    /// source is some other plan's.
-    pub fn planned_tree<'i>(&self, input: &PlanInput<'i>) -> (Tree, &'i Path, Option<Gap>) {
+    pub fn planned_tree<'i>(&self, input: &PlanInput<'i>) -> PlannedTree<'i> {
         let planned = |calls: &[&str]| {
             input.plan.configuration.as_ref()?.module(calls, self.project.catalog())
         };
         let verified = |dir: &'i Path| {
             let module = self.loader.module(dir).map_err(|error| error.to_string())?;
             let tree = self.tree(module, Some(&planned));
-            mismatch(&tree, input.plan).map_or(Ok((tree, dir, None)), Err)
+            mismatch(&tree, input.plan)
+                .map_or(Ok(PlannedTree { tree, root: dir, mismatch: None }), Err)
         };
+        let unverified =
+            |root, mismatch| PlannedTree { tree: Tree::planned(&planned), root, mismatch };
         let inside = input.nearby.iter().find(|dir| dir.starts_with(&self.project.base));
         let fallback = inside.or(input.nearby.last()).map_or(Path::new(""), PathBuf::as_path);
         match input.source {
@@ -58,13 +68,13 @@ impl Analysis<'_> {
                     relative(dir, &self.project.base),
                     input.name
                 );
-                (Tree::planned(&planned), dir, Some(Gap::new(GapKind::SourceMismatch, message)))
+                unverified(dir, Some(Gap::new(GapKind::SourceMismatch, message)))
             }),
             None => input
                 .nearby
                 .iter()
                 .find_map(|dir| verified(dir).ok())
-                .unwrap_or_else(|| (Tree::planned(&planned), fallback, None)),
+                .unwrap_or_else(|| unverified(fallback, None)),
         }
     }
 
@@ -80,13 +90,13 @@ impl Analysis<'_> {
         others: Others,
         verifier: Option<Verifier>,
     ) -> Collector {
-        let (tree, root, mismatch) = self.planned_tree(input);
+        let PlannedTree { tree, root, mismatch } = self.planned_tree(input);
         let scope = Scope { root, input: Some(input.name), lifespan: self.lifespan(root) };
         let mut collector = Collector::default();
         collector.roots.push(root.to_owned());
         collector.add_lifespan(root, scope.lifespan);
         (collector.summary.plans, collector.summary.resources) = (1, input.plan.objects.len());
-        collector.add_tree(&tree, false);
+        collector.add_tree(&tree, Checking::Plan);
         collector.gaps.extend(mismatch.into_iter().chain(incompleteness(input)));
         let (mut afterwards, (sender, receiver)) = (Collector::default(), mpsc::channel());
         rayon::in_place_scope(|threads| {
@@ -225,9 +235,7 @@ fn mismatch(tree: &Tree, plan: &Plan) -> Option<String> {
 
 fn difference(tree: &Tree, unit: usize, configuration: &Configuration) -> Option<String> {
     let module = &tree.units[unit].module;
-    if tree.units[unit].origin != Origin::Local
-        || module.gaps.iter().any(|gap| gap.kind.is_failure())
-    {
+    if tree.units[unit].origin != Origin::Local || module.is_broken() {
         return None;
     }
     let calls: Vec<&str> = tree.calls(unit).iter().map(|call| call.name.as_str()).collect();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::collect::Scope;
+use super::collect::{Checking, Scope};
 use super::units::{as_run, reached_from, unit_at};
 use super::{Analysis, Collector, Project};
 use crate::address::Mode;
@@ -109,12 +109,12 @@ impl<'a> Analysis<'a> {
             .map(|unit| unit.module.of_kind(Kind::Resource(Mode::Managed)).count())
             .sum();
         collector.roots.push(dir.to_owned());
-        collector.add_tree(&tree, true);
+        collector.add_tree(&tree, Checking::Source);
         let triggered = self.check_edit(&module, &mut collector);
         for inputs in self.inputs(&module) {
             if tree.depends_on_inputs {
                 tree = self.tree_with(Arc::clone(&module), &inputs);
-                collector.add_tree(&tree, true);
+                collector.add_tree(&tree, Checking::Source);
             }
             collector.add_lifespan(dir, inputs.lifespan);
             let source = Source::new(&tree);

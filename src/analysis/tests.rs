@@ -143,7 +143,7 @@ fn findings(files: &[(&str, &str)]) -> BTreeSet<String> {
                 it.rule,
                 it.severity,
                 it.confidence,
-                plain(&it.resources[0].address)
+                plain(&it.subject().address)
             )
         })
         .collect()

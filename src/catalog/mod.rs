@@ -1,5 +1,6 @@
 //! What tfsnag knows of AWS: the data in `rules/`, and any that the user adds. Resource types and
-//! attribute paths are named here and nowhere else.
+//! their paths are named here. The code knows only what most types share: `id`, `arn`, `region`,
+//! `tags`, and a lookup's `filter`.
 
 mod arguments;
 mod bundled;

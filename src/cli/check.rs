@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::arguments::Check;
 use super::terminal::{Terminal, say, show};
-use super::{Exit, edits, fixing, linking, plans, scope};
+use super::{Exit, edits, fixing, linking, scope, together};
 use crate::analysis::{Analysis, Choice, Project, Report, Selection};
 use crate::catalog::Catalog;
 use crate::config::{Loader, ParseCache};
@@ -83,7 +83,8 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
                 });
             report
         } else if arguments.live {
-            let mut collector = plans::check_local_states(terminal, arguments, &analysis, &roots)?;
+            let mut collector =
+                together::check_local_states(terminal, arguments, &analysis, &roots)?;
             collector.gaps.extend(gaps);
             collector.finish(&analysis)
         } else {
@@ -94,7 +95,7 @@ pub(super) fn run(terminal: &Terminal, arguments: &Check) -> Result<Exit, String
             report
         }
     } else {
-        plans::check_named(terminal, arguments, &analysis, &paths)?.finish(&analysis)
+        together::check_named(terminal, arguments, &analysis, &paths)?.finish(&analysis)
     };
 
     if let (Some(path), Some(baseline)) = (&arguments.baseline, &baseline) {

@@ -70,7 +70,7 @@ pub(super) fn run(
 fn without_refused(mut report: Report, outcome: &Outcome) -> Report {
     for finding in &report.findings {
         if let Some(reason) = outcome.verdicts.refusals.get(&finding.fingerprint) {
-            let address = &finding.resources[0].address;
+            let address = &finding.subject().address;
             say(&format!("Cannot fix {} on {address}: {reason}.", finding.rule));
         }
     }
@@ -80,7 +80,7 @@ fn without_refused(mut report: Report, outcome: &Outcome) -> Report {
 
 /// The block that is edited may be far from the resource that the finding is about.
 fn announce(terminal: &Terminal, verb: &str, finding: &Finding, fix: &Fix) {
-    let mut line = format!("{verb} {} on {}:", finding.rule, finding.resources[0].address);
+    let mut line = format!("{verb} {} on {}:", finding.rule, finding.subject().address);
     for splice in &fix.splices {
         line += &format!(" {} of {}.", splice.summary, terminal.name(&splice.location.file.path));
     }

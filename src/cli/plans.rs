@@ -1,19 +1,14 @@
-//! Reads and checks the plans and states that a command names.
+//! Reads the plans and states that a command names.
 
 use std::path::{Path, PathBuf};
 
-use super::arguments::Check;
-use super::online;
 use super::terminal::Terminal;
-use super::together::{Together, other_states};
-use crate::analysis::{Analysis, Collector, PlanInput, RootSummary, Verifier};
+use crate::analysis::{Analysis, PlanInput, RootSummary};
 use crate::eval::RootId;
 use crate::finding::OtherRoot;
-use crate::gap::{Gap, GapKind};
 use crate::model::Model;
 use crate::plan::{Artifact, Plan};
-use crate::words::few;
-use crate::workspace::{decode, local_state, place_of, read_input};
+use crate::workspace::{decode, place_of, read_input};
 
 /// A plan, a plan with its state, or a state alone.
 #[derive(Clone, Copy)]
@@ -43,7 +38,7 @@ impl Origin<'_> {
     /// Takes from the base, if there is one, what a plan hides.
     pub fn learn_from_base(&self, analysis: &Analysis, plan: &mut Plan) {
         if analysis.base.is_some() {
-            let root = analysis.planned_tree(&self.input(plan)).1.to_owned();
+            let root = analysis.planned_tree(&self.input(plan)).root.to_owned();
             analysis.settle_stored_flags(&root, plan);
         }
     }
@@ -55,11 +50,23 @@ pub(super) struct Texts<'a> {
     /// Absolute.
     file: PathBuf,
     plan: Option<String>,
-    /// With its name.
-    state: Option<(String, String)>,
+    state: Option<StateText>,
+}
+
+struct StateText {
+    text: String,
+    name: String,
 }
 
 impl<'a> Named<'a> {
+    pub fn plan(path: &'a Path) -> Self {
+        Self { plan: Some(path), state: None, source: None }
+    }
+
+    pub fn state(path: &'a Path) -> Self {
+        Self { plan: None, state: Some(path), source: None }
+    }
+
     pub fn read(self, terminal: &Terminal) -> Result<Texts<'a>, String> {
         let Some(path) = self.plan.or(self.state) else {
             return Err("name a plan or a state".into());
@@ -69,7 +76,10 @@ impl<'a> Named<'a> {
             Err(error) => Err(unusable(&terminal.name(path), &error.to_string())),
         };
         let plan = self.plan.map(read).transpose()?;
-        let state = self.state.map(read).transpose()?.zip(self.state.map(|it| terminal.name(it)));
+        let state = match self.state {
+            Some(path) => Some(StateText { text: read(path)?, name: terminal.name(path) }),
+            None => None,
+        };
         let file = place_of(&terminal.cwd.join(path));
         let beside = file.parent().filter(|dir| *dir != terminal.cwd).map(Path::to_owned);
         let nearby = beside.into_iter().chain([terminal.cwd.clone()]).collect();
@@ -96,7 +106,9 @@ impl Texts<'_> {
     pub fn parse(&self) -> Result<Plan<'_>, String> {
         let plan = self.plan.as_deref().map(Plan::read).transpose();
         let plan = plan.map_err(|cause| unusable(&self.origin.name, &cause))?;
-        let Some((text, name)) = &self.state else { return Ok(plan.unwrap_or_default()) };
+        let Some(StateText { text, name }) = &self.state else {
+            return Ok(plan.unwrap_or_default());
+        };
         let state = Plan::read_state(text).map_err(|cause| unusable(name, &cause))?;
         let Some(mut plan) = plan else { return Ok(state) };
         plan.learn_from(&state).map_err(|cause| unusable(name, &cause))?;
@@ -105,8 +117,7 @@ impl Texts<'_> {
 
     /// What the state looks like.
     pub fn artifact(&self) -> Option<Artifact> {
-        let (text, _) = self.state.as_ref()?;
-        Artifact::recognize(&self.file, text)
+        Artifact::recognize(&self.file, &self.state.as_ref()?.text)
     }
 
     pub fn summarise(&self, analysis: &Analysis, plan: &Plan, id: RootId) -> RootSummary {
@@ -120,95 +131,5 @@ impl Texts<'_> {
         visit: impl FnOnce(&OtherRoot, &Model),
     ) {
         analysis.with_stored_root(&self.origin.input(plan), &self.file, visit);
-    }
-}
-
-pub(super) fn check_named(
-    terminal: &Terminal,
-    arguments: &Check,
-    analysis: &Analysis,
-    sources: &[PathBuf],
-) -> Result<Collector, String> {
-    let plans: Vec<Option<&Path>> = if arguments.plan.is_empty() {
-        vec![None]
-    } else {
-        arguments.plan.iter().map(|it| Some(it.as_path())).collect()
-    };
-    if let Some(file) = sources.iter().find(|it| !it.is_dir()) {
-        return Err(format!(
-            "a plan's source is a directory, and {} is a file",
-            terminal.name(file)
-        ));
-    }
-    if !sources.is_empty() && sources.len() != plans.len() {
-        return Err("give one source directory for each plan, in the same order, or none".into());
-    }
-    if plans.len() > 1 && arguments.state.is_some() {
-        return Err("--state belongs to one plan; check the others in runs of their own".into());
-    }
-    if arguments
-        .plan
-        .iter()
-        .chain(&arguments.state)
-        .chain(&arguments.other_state)
-        .filter(|path| *path == Path::new("-"))
-        .count()
-        > 1
-    {
-        return Err("only one input can come from standard input".into());
-    }
-    let named = |(index, plan): (usize, _)| Named {
-        plan,
-        state: arguments.state.as_deref(),
-        source: sources.get(index).map(PathBuf::as_path),
-    };
-    check_all(
-        terminal,
-        arguments,
-        analysis,
-        &plans.into_iter().enumerate().map(named).collect::<Vec<_>>(),
-    )
-}
-
-/// For `--live` on source, which has no ids: each root's local state, or else just its source.
-pub(super) fn check_local_states(
-    terminal: &Terminal,
-    arguments: &Check,
-    analysis: &Analysis,
-    roots: &[PathBuf],
-) -> Result<Collector, String> {
-    let states = roots.iter().map(|root| (root, local_state(root, analysis.invocation)));
-    let (stored, bare): (Vec<_>, Vec<_>) = states.partition(|(_, state)| state.is_some());
-    let named: Vec<Named> = stored
-        .iter()
-        .map(|(root, state)| Named { plan: None, state: state.as_deref(), source: Some(root) })
-        .collect();
-    let bare: Vec<PathBuf> = bare.into_iter().map(|(root, _)| root.clone()).collect();
-    let mut all =
-        check_all(terminal, arguments, analysis, &named)?.join(analysis.check_roots(&bare));
-    all.gaps.extend((!bare.is_empty()).then(|| {
-        let roots = few(bare.iter().map(|root| terminal.name(root)));
-        let how = "run `terraform state pull | tfsnag check --live --state -`, or pass --plan";
-        Gap::new(
-            GapKind::LiveCheckFailed,
-            format!("source has no ids, and there is no local state in {roots}: {how}"),
-        )
-    }));
-    Ok(all)
-}
-
-fn check_all(
-    terminal: &Terminal,
-    arguments: &Check,
-    analysis: &Analysis,
-    all: &[Named],
-) -> Result<Collector, String> {
-    let others = other_states(terminal, &arguments.other_state)?;
-    let together = Together { terminal, analysis, checked: all, others: &others };
-    let check = |verifier: Option<Verifier>| together.check(verifier);
-    if arguments.live && !all.is_empty() {
-        online::with_verifier(&arguments.aws, |verifier| check(Some(verifier)))
-    } else {
-        Ok(check(None))
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn of_plan(
 ) -> Result<(Drawing, Vec<Gap>), String> {
     origin.learn_from_base(analysis, &mut plan);
     let mut report = analysis.check_plan(&origin.input(&plan), None).finish(analysis);
-    let tree = analysis.planned_tree(&origin.input(&plan)).0;
+    let tree = analysis.planned_tree(&origin.input(&plan)).tree;
     add_new_dependencies(&mut plan, &tree);
     let drawing = Apply { plan: &plan, doubts: &[], source: "plan" }.draw(&report, around)?;
     report.gaps.retain(|gap| gap.kind.is_failure());

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::arguments::Check;
+use super::online;
 use super::plans::{Named, Texts};
 use super::terminal::Terminal;
 use crate::analysis::{Analysis, Collector, Holders, Others, Verifier};
@@ -12,19 +14,107 @@ use crate::finding::OtherRoot;
 use crate::gap::{Gap, GapKind};
 use crate::model::Model;
 use crate::plan::{Artifact, Plan};
-use crate::workspace::possible_states;
+use crate::words::few;
+use crate::workspace::{local_state, possible_states};
+
+pub(super) fn check_named(
+    terminal: &Terminal,
+    arguments: &Check,
+    analysis: &Analysis,
+    sources: &[PathBuf],
+) -> Result<Collector, String> {
+    let plans: Vec<Option<&Path>> = if arguments.plan.is_empty() {
+        vec![None]
+    } else {
+        arguments.plan.iter().map(|it| Some(it.as_path())).collect()
+    };
+    if let Some(file) = sources.iter().find(|it| !it.is_dir()) {
+        return Err(format!(
+            "a plan's source is a directory, and {} is a file",
+            terminal.name(file)
+        ));
+    }
+    if !sources.is_empty() && sources.len() != plans.len() {
+        return Err("give one source directory for each plan, in the same order, or none".into());
+    }
+    if plans.len() > 1 && arguments.state.is_some() {
+        return Err("--state belongs to one plan; check the others in runs of their own".into());
+    }
+    if arguments
+        .plan
+        .iter()
+        .chain(&arguments.state)
+        .chain(&arguments.other_state)
+        .filter(|path| *path == Path::new("-"))
+        .count()
+        > 1
+    {
+        return Err("only one input can come from standard input".into());
+    }
+    let named = |(index, plan): (usize, _)| Named {
+        plan,
+        state: arguments.state.as_deref(),
+        source: sources.get(index).map(PathBuf::as_path),
+    };
+    check_all(
+        terminal,
+        arguments,
+        analysis,
+        &plans.into_iter().enumerate().map(named).collect::<Vec<_>>(),
+    )
+}
+
+/// For `--live` on source, which has no ids: each root's local state, or else just its source.
+pub(super) fn check_local_states(
+    terminal: &Terminal,
+    arguments: &Check,
+    analysis: &Analysis,
+    roots: &[PathBuf],
+) -> Result<Collector, String> {
+    let states = roots.iter().map(|root| (root, local_state(root, analysis.invocation)));
+    let (stored, bare): (Vec<_>, Vec<_>) = states.partition(|(_, state)| state.is_some());
+    let named: Vec<Named> = stored
+        .iter()
+        .map(|(root, state)| Named { plan: None, state: state.as_deref(), source: Some(root) })
+        .collect();
+    let bare: Vec<PathBuf> = bare.into_iter().map(|(root, _)| root.clone()).collect();
+    let mut all =
+        check_all(terminal, arguments, analysis, &named)?.join(analysis.check_roots(&bare));
+    all.gaps.extend((!bare.is_empty()).then(|| {
+        let roots = few(bare.iter().map(|root| terminal.name(root)));
+        let how = "run `terraform state pull | tfsnag check --live --state -`, or pass --plan";
+        Gap::new(
+            GapKind::LiveCheckFailed,
+            format!("source has no ids, and there is no local state in {roots}: {how}"),
+        )
+    }));
+    Ok(all)
+}
+
+fn check_all(
+    terminal: &Terminal,
+    arguments: &Check,
+    analysis: &Analysis,
+    all: &[Named],
+) -> Result<Collector, String> {
+    let others = other_states(terminal, &arguments.other_state)?;
+    let together = Together { terminal, analysis, checked: all, others: &others };
+    let check = |verifier: Option<Verifier>| together.check(verifier);
+    if arguments.live && !all.is_empty() {
+        online::with_verifier(&arguments.aws, |verifier| check(Some(verifier)))
+    } else {
+        Ok(check(None))
+    }
+}
 
 /// A state that `--other-state` names, itself or by its directory.
-pub(super) struct OtherState {
+struct OtherState {
     path: PathBuf,
     /// The directory, in which a file that is no state is no fault.
     found_in: Option<PathBuf>,
 }
 
-pub(super) fn other_states(
-    terminal: &Terminal,
-    paths: &[PathBuf],
-) -> Result<Vec<OtherState>, String> {
+fn other_states(terminal: &Terminal, paths: &[PathBuf]) -> Result<Vec<OtherState>, String> {
     let mut states = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -49,8 +139,7 @@ fn no_state_in(terminal: &Terminal, dir: &Path) -> String {
 
 impl OtherState {
     fn read(&self, terminal: &Terminal) -> Result<Option<Texts<'_>>, String> {
-        let mut texts =
-            Named { plan: None, state: Some(&self.path), source: None }.read(terminal)?;
+        let mut texts = Named::state(&self.path).read(terminal)?;
         if self.found_in.is_some() && texts.artifact() != Some(Artifact::State) {
             return Ok(None);
         }
@@ -61,15 +150,15 @@ impl OtherState {
 }
 
 /// What is checked. An input that cannot be used is a gap, and the others are checked without it.
-pub(super) struct Together<'a> {
-    pub terminal: &'a Terminal,
-    pub analysis: &'a Analysis<'a>,
-    pub checked: &'a [Named<'a>],
-    pub others: &'a [OtherState],
+struct Together<'a> {
+    terminal: &'a Terminal,
+    analysis: &'a Analysis<'a>,
+    checked: &'a [Named<'a>],
+    others: &'a [OtherState],
 }
 
 impl Together<'_> {
-    pub fn check(&self, verifier: Option<Verifier>) -> Collector {
+    fn check(&self, verifier: Option<Verifier>) -> Collector {
         let Together { terminal, analysis, .. } = *self;
         let mut faults = Vec::new();
         let mut texts = Vec::new();

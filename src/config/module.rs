@@ -157,6 +157,11 @@ impl Module {
         self.items.iter().enumerate().filter(move |(_, item)| item.kind == kind)
     }
 
+    /// Whether some of its code could not be read.
+    pub fn is_broken(&self) -> bool {
+        self.gaps.iter().any(|gap| gap.kind.is_failure())
+    }
+
     /// Whether Terraform is run here, rather than this being a library for others to call.
     pub fn looks_like_root(&self) -> bool {
         self.has_backend
@@ -302,7 +307,7 @@ impl Module {
     /// Resolves references, once every declaration is in.
     pub fn finish(mut self) -> Self {
         // What an unread file declares is missing for a reason that is already reported.
-        let is_whole = !self.files.is_empty() && !self.gaps.iter().any(|gap| gap.kind.is_failure());
+        let is_whole = !self.files.is_empty() && !self.is_broken();
         let mut reported = rustc_hash::FxHashSet::default();
         for id in 0..self.items.len() {
             let (mut references, undeclared) = references::collect(&self, &self.items[id]);

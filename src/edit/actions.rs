@@ -8,7 +8,7 @@ use super::values::pending_origins;
 use super::{Edit, Premise};
 use crate::catalog::{Arguments, Omitted};
 use crate::config::Item;
-use crate::eval::{Guard, InstanceId, Term, Value};
+use crate::eval::{Guard, InstanceId, Term, Value, is_description};
 use crate::graph::Truth;
 use crate::model::{Assumption, Change, Evidence, Reason, Unknown};
 use crate::plan::Action;
@@ -289,8 +289,7 @@ fn is_picked_by_unknown_key(guard: &Guard) -> bool {
 fn is_unevaluated(value: &Value) -> bool {
     let mut found = false;
     value.walk(&mut |part| {
-        // Any other label is the name of an output or of a reference.
-        found |= matches!(part.term(), Some(Term::Unread(label, _)) if label.contains(' '));
+        found |= matches!(part.term(), Some(Term::Unread(label, _)) if is_description(label));
     });
     found
 }

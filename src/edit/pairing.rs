@@ -213,14 +213,14 @@ fn may_hide(tree: &Tree, other: &Tree, address: &Address) -> bool {
     let Some(deepest) = ours.last() else { return false };
     match theirs.get(ours.len() - 1) {
         Some(same) => {
-            !is_comparable(tree, other, address) || is_broken(&deepest.module, &same.module)
+            !is_comparable(tree, other, address) || has_broken_edit(&deepest.module, &same.module)
         }
-        None => !is_read(deepest) || deepest.module.gaps.iter().any(|gap| gap.kind.is_failure()),
+        None => !is_read(deepest) || deepest.module.is_broken(),
     }
 }
 
 /// Whether a file that differs from the other side's could not be read whole.
-fn is_broken(module: &Module, other: &Module) -> bool {
+fn has_broken_edit(module: &Module, other: &Module) -> bool {
     let failures = module.gaps.iter().filter(|gap| gap.kind.is_failure());
     failures.filter_map(|gap| gap.location.as_ref()).any(|place| {
         !other.files.iter().any(|file| file.path == place.file.path && file.text == place.file.text)

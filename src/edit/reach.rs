@@ -2,7 +2,7 @@
 //! read. The others keep their values, and need not be compared. Most edits reach few.
 
 use super::Edit;
-use super::side::same_unit;
+use super::side::{same_node, same_unit};
 use crate::config::{Item, Kind, Target};
 use crate::eval::reads_files;
 use crate::graph::{Node, Reached};
@@ -65,13 +65,8 @@ impl Edit<'_> {
     /// Whether any object of a type that the catalog knows is deleted, replaced or forgotten.
     pub(super) fn removes_anything(&self) -> bool {
         let (before, after) = (self.before.tree(), self.after.tree());
-        let is_reached = |&(unit, item): &Node| {
-            let item = before.item(unit, item);
-            let new = same_unit(before, unit, after).and_then(|unit| {
-                Some((unit, after.units[unit].module.find(item.kind, &item.type_name, &item.name)?))
-            });
-            new.is_none_or(|node| self.reaches(node))
-        };
+        let is_reached =
+            |&old: &Node| same_node(before, old, after).is_none_or(|new| self.reaches(new));
         let mut is_any_removed = false;
         for (type_name, blocks) in &self.before.blocks {
             if self.catalog.get(type_name).is_none() || !blocks.iter().any(is_reached) {

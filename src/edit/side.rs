@@ -79,9 +79,7 @@ impl<'a> Side<'a> {
     }
 
     pub(super) fn node(&self, instance: InstanceId) -> Node {
-        let evaluator = self.evaluator.borrow();
-        let repetition = &evaluator.instances[instance.0];
-        (evaluator.scopes[repetition.scope].unit, repetition.item)
+        self.evaluator.borrow().node(instance)
     }
 
     pub(super) fn item(&self, instance: InstanceId) -> &'a Item {
@@ -159,4 +157,10 @@ pub(super) fn arguments(item: &Item) -> BTreeSet<&str> {
 /// The unit in `to` that the same calls lead to as to a unit of `from`.
 pub(super) fn same_unit(from: &Tree, unit: UnitId, to: &Tree) -> Option<UnitId> {
     to.descend(from.calls(unit).iter().map(|call| call.name.as_str()))
+}
+
+/// The declaration in `to` that has the address of one in `from`.
+pub(super) fn same_node(from: &Tree, (unit, item): Node, to: &Tree) -> Option<Node> {
+    let (item, unit) = (from.item(unit, item), same_unit(from, unit, to)?);
+    Some((unit, to.units[unit].module.find(item.kind, &item.type_name, &item.name)?))
 }

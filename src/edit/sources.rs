@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Edit;
-use super::side::{Side, arguments, same_unit};
+use super::side::{Side, arguments, same_node};
 use crate::config::{Input, Item, Kind, Target, Tree};
 use crate::eval::reads_files;
 use crate::graph::Node;
@@ -149,7 +149,7 @@ impl Edit<'_> {
         found
     }
 
-    fn edit_at(&self, Place { node: (unit, item), argument }: &Place) -> Option<Location> {
+    fn edit_at(&self, Place { node: node @ (unit, item), argument }: &Place) -> Option<Location> {
         let (before, after) = (self.before.tree(), self.after.tree());
         let item = after.item(*unit, *item);
         if item.kind == Kind::Variable {
@@ -177,10 +177,7 @@ impl Edit<'_> {
                 return None;
             }
         }
-        let old_module = same_unit(after, *unit, before).map(|unit| &before.units[unit].module);
-        let old_item = old_module.and_then(|module| {
-            Some(&module.items[module.find(item.kind, &item.type_name, &item.name)?])
-        });
+        let old_item = same_node(after, *node, before).map(|(unit, item)| before.item(unit, item));
         let old_text = old_item.map(|item| text_of(item, argument)).unwrap_or_default();
         if old_text == text_of(item, argument) || after.user_call(*unit).is_some() {
             return None;

@@ -70,7 +70,7 @@ fn runs_into(diff: &str, expected: &[&str]) {
     let findings = check(diff).findings;
     let triggered = findings.iter().filter(|finding| finding.is_triggered);
     let found: Vec<String> =
-        triggered.map(|it| format!("{} {}", it.rule, it.resources[0].address)).collect();
+        triggered.map(|it| format!("{} {}", it.rule, it.subject().address)).collect();
     assert_eq!(found, expected);
 }
 
@@ -226,7 +226,7 @@ resource "aws_subnet" "s" { for_each = toset(var.zones) }
 resource "aws_lb" "l" { subnets = [for subnet in aws_subnet.s : subnet.id] }"#,
         );
         let finding = report.findings.iter().find(|it| it.is_triggered).unwrap();
-        assert_eq!(finding.resources[0].address.to_string(), r#"aws_subnet.s["c"]"#);
+        assert_eq!(finding.subject().address.to_string(), r#"aws_subnet.s["c"]"#);
         assert_eq!(finding.confidence, Confidence::Likely);
     }
 

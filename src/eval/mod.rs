@@ -13,6 +13,7 @@ mod guard;
 mod members;
 mod operators;
 mod portable;
+mod queries;
 mod rewrite;
 mod terragrunt;
 mod types;
@@ -22,8 +23,8 @@ pub(crate) use evaluator::{Environment, Evaluator};
 pub(crate) use files::reads_files;
 pub(crate) use functions::decode_json;
 pub(crate) use guard::Guard;
-pub(crate) use portable::{Exported, Exporter, OtherRoots, RootId};
-pub(crate) use value::{InstanceId, Term, Value};
+pub(crate) use portable::{Exported, Exporter, OtherRoots, RootId, is_of_other_root};
+pub(crate) use value::{InstanceId, Term, Value, is_description};
 
 #[cfg(test)]
 mod tests;

@@ -8,14 +8,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::evaluator::Slot;
-use super::frame::Frame;
 use super::members::{Member, Shape};
 use super::{Evaluator, Guard, InstanceId, Term, Value};
 use crate::address::{Address, Mode};
-use crate::config::{Kind, Module, UnitId};
 use crate::limits;
 use crate::source::Name;
-use crate::syntax::Body;
 
 /// A root with one set of inputs, by its position among those that are linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -106,62 +103,6 @@ impl<'a> Evaluator<'a> {
                 .unwrap_or(Value::Null)
         });
         if matches!(value, Value::Null) { None } else { Some(value) }
-    }
-
-    /// The instances of the resources or data sources whose types are wanted.
-    pub fn instances_where(
-        &mut self,
-        mode: Mode,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Vec<InstanceId> {
-        let mut instances = Vec::new();
-        for (id, unit) in self.tree.units.iter().enumerate() {
-            for (item, _) in
-                unit.module.of_kind(Kind::Resource(mode)).filter(|(_, it)| wanted(&it.type_name))
-            {
-                for scope in self.scopes_of(id) {
-                    instances.extend(self.repetitions(scope, item).map(InstanceId));
-                }
-            }
-        }
-        instances
-    }
-
-    pub(super) fn scopes_of(&mut self, unit: UnitId) -> Vec<usize> {
-        let Some((parent, call)) = self.tree.units[unit].caller else { return vec![0] };
-        self.scopes_of(parent).into_iter().flat_map(|scope| self.repetitions(scope, call)).collect()
-    }
-
-    pub fn module_of(&self, instance: InstanceId) -> &'a Module {
-        &self.tree.units[self.node(instance).0].module
-    }
-
-    /// The unit and the item that declare an instance.
-    fn node(&self, instance: InstanceId) -> (UnitId, usize) {
-        let repetition = &self.instances[instance.0];
-        (self.scopes[repetition.scope].unit, repetition.item)
-    }
-
-    /// The root's outputs, as a map.
-    pub fn outputs(&mut self) -> Value {
-        self.open_module(&Value::Module(0))
-    }
-
-    /// The value at a dotted path of a block of the root module, such as its backend.
-    pub fn root_setting(&mut self, body: &Body, path: &str) -> Value {
-        self.in_body(body, path, &mut Frame::new(0))
-    }
-
-    /// An argument of the provider block that configures an instance, or `null`.
-    pub fn provider_setting(&mut self, instance: InstanceId, path: &str) -> Value {
-        let (tree, (unit, item)) = (self.tree, self.node(instance));
-        let Some((unit, provider)) = tree.provider(unit, tree.item(unit, item)) else {
-            return Value::Null;
-        };
-        let Some(&scope) = self.scopes_of(unit).first() else { return Value::Null };
-        let name = path.split('.').next().unwrap_or(path);
-        let body = &tree.item(unit, provider).declaration.layer_of(name).block.body;
-        self.in_body(body, path, &mut Frame::new(scope))
     }
 }
 
@@ -266,7 +207,7 @@ impl<'x, 'a> Exporter<'x, 'a> {
         Some(Value::unknown(match term {
             Term::Exported(_) | Term::Unread(..) => return None,
             // It has come through this root from a third.
-            Term::Input { name, .. } if name.contains(" in ") => return None,
+            Term::Input { name, .. } if is_of_other_root(name) => return None,
             Term::Input { name, .. } => return Some(self.unknown(name)),
             Term::Attribute { instance, name, is_identity } => {
                 let identity = if *is_identity { self.identity(*instance) } else { None };
@@ -282,4 +223,9 @@ impl<'x, 'a> Exporter<'x, 'a> {
             }
         }))
     }
+}
+
+/// Whether the name of an unknown value was given by [`Exporter::unknown`].
+pub(crate) fn is_of_other_root(name: &str) -> bool {
+    name.contains(" in ")
 }

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use super::frame::Frame;
 use super::members::Member;
-use super::{Evaluator, Guard, InstanceId, Term, Value, functions};
-use crate::config::{ItemId, UnitId};
-use crate::syntax::Expr;
+use super::{Guard, Term, Value, functions};
 
 /// Gives what stands in for a part of a value, or `None` to look inside that part.
 type Replace<'r> = &'r dyn Fn(&Value) -> Option<Value>;
@@ -101,25 +98,5 @@ impl Guard {
     /// `true` under this guard: a value that is invalid once the guard is seen not to hold.
     pub fn as_value(&self) -> Value {
         Value::either([(self.clone(), Value::Bool(true))])
-    }
-}
-
-impl Evaluator<'_> {
-    /// The instances of a resource block, in every instance of its module.
-    pub fn instances_of(&mut self, unit: UnitId, item: ItemId) -> Vec<InstanceId> {
-        let scopes = self.scopes_of(unit).into_iter();
-        scopes.flat_map(|scope| self.repetitions(scope, item)).map(InstanceId).collect()
-    }
-
-    /// What a reference to a declaration gives, in every instance of its module.
-    pub fn values_of(&mut self, unit: UnitId, item: ItemId) -> Vec<Value> {
-        let scopes = self.scopes_of(unit).into_iter();
-        scopes.map(|scope| self.item_value(scope, item)).collect()
-    }
-
-    /// The value of an expression in the block of an instance, such as in its `lifecycle`.
-    pub fn within(&mut self, instance: InstanceId, expr: &Expr) -> Value {
-        let mut frame = Frame::of(&self.instances[instance.0]);
-        self.eval(expr, &mut frame)
     }
 }

@@ -558,6 +558,12 @@ impl Value {
     }
 }
 
+/// Whether the label of an unread value is words, such as "a value past a limit". Any other is the
+/// name of an output or of a reference.
+pub(crate) fn is_description(label: &str) -> bool {
+    label.contains(' ')
+}
+
 impl Term {
     pub(super) fn operands(&self) -> Vec<&Value> {
         match self {

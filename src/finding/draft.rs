@@ -151,4 +151,10 @@ impl Draft {
     pub fn mentions(&self) -> impl Iterator<Item = &Mention> {
         std::iter::once(&self.subject).chain(self.parties.iter().map(|party| &party.mention))
     }
+
+    /// AWS has been asked, and has nothing that bears it out.
+    pub fn rule_out(&mut self) {
+        self.ceiling = Severity::Note;
+        self.live = Some(Verification { confirmed: false, blockers: Vec::new() });
+    }
 }

@@ -126,6 +126,11 @@ pub(crate) struct Remedy {
 }
 
 impl Finding {
+    /// The first of the resources that it is about. There is always one.
+    pub fn subject(&self) -> &Subject {
+        &self.resources[0]
+    }
+
     /// Drops the repeats that merging leaves.
     pub fn tidy(&mut self) {
         self.resources.sort();

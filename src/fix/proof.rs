@@ -259,7 +259,7 @@ fn blame(batch: &[Trial], own: &Report, harms: &[Harm], verdicts: &mut Verdicts)
             suspects.insert(0);
         }
         if let (1, Some(&only)) = (suspects.len(), suspects.first()) {
-            let address = &new.resources[0].address;
+            let address = &new.subject().address;
             let reason = format!("the edit would bring {} on {address}", new.rule);
             verdicts.refuse(batch[only].finding, reason);
         }
@@ -273,7 +273,7 @@ fn blame(batch: &[Trial], own: &Report, harms: &[Harm], verdicts: &mut Verdicts)
 
 /// The resources that a finding is about, each with its root.
 fn parties(finding: &Finding) -> impl Iterator<Item = (&Path, &str)> {
-    let root = finding.resources[0].root.as_path();
+    let root = finding.subject().root.as_path();
     let subjects = finding.resources.iter().map(|it| (it.root.as_path(), it.address.as_str()));
     subjects.chain(finding.related.iter().map(move |it| (root, it.address.as_str())))
 }

@@ -107,7 +107,7 @@ impl<'a> Readers<'a> {
             let mut is_broken = false;
             for (unit, content) in tree.units.iter().enumerate() {
                 let module = &content.module;
-                is_broken |= module.gaps.iter().any(|gap| gap.kind.is_failure());
+                is_broken |= module.is_broken();
                 if !module.files.iter().any(|file| files.contains(&file.path)) {
                     continue;
                 }

@@ -21,12 +21,7 @@ pub(super) fn of(remedy: &Remedy) -> Option<Splice> {
             None => editor.add(&format!("depends_on = [{}]", references.join(", ")), None)?,
         },
         Edit::SetTrue(name) => match block.body.attribute(name) {
-            Some(flag) => [
-                &old[..editor.offset(flag.value_span.start)],
-                "true",
-                &old[editor.offset(flag.value_span.end)..],
-            ]
-            .concat(),
+            Some(flag) => editor.set_true(flag.value_span),
             None => editor.add(&format!("{name} = true"), editor.last_leading_attribute())?,
         },
         Edit::AddMoves(moves) => lifecycle::with_moves(old, moves, file.newline()),
@@ -85,6 +80,12 @@ struct Editor<'a> {
 }
 
 impl Editor<'_> {
+    /// The block's text with `true` in place of a value.
+    fn set_true(&self, value: Span) -> String {
+        [&self.text[..self.offset(value.start)], "true", &self.text[self.offset(value.end)..]]
+            .concat()
+    }
+
     fn offset(&self, in_file: u32) -> usize {
         (in_file - self.block.span.start) as usize
     }
@@ -168,8 +169,7 @@ impl Editor<'_> {
             return self.add(&block, None);
         };
         if let Some(flag) = lifecycle.body.attribute(FLAG) {
-            let Span { start, end } = flag.value_span;
-            return Some([&text[..self.offset(start)], "true", &text[self.offset(end)..]].concat());
+            return Some(self.set_true(flag.value_span));
         }
         let (start, end) = (self.offset(lifecycle.span.start), self.offset(lifecycle.span.end));
         let own = &text[start..end];

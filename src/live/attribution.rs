@@ -72,12 +72,29 @@ pub(crate) fn attribute(model: &Model, answers: &mut [Answer]) {
                         ""
                     }
                 );
-                if blocker.service == "unknown" {
+                if blocker.row.is_unknown() {
                     blocker.what = format!("interface of this {}", model.entry(first).noun());
                 }
             }
         }
     }
+}
+
+/// The blockers of these answers, in their order, as the model of any root would name them.
+pub(crate) fn as_named_by(model: &Model, answers: &[Answer]) -> Vec<Blocker> {
+    let mut copy = answers.to_vec();
+    // Each model numbers its own objects.
+    for answer in &mut copy {
+        answer.target.instance = None;
+    }
+    attribute(model, &mut copy);
+    copy.into_iter().flat_map(|answer| answer.blockers).collect()
+}
+
+/// The known texts in a value.
+pub(super) fn texts(value: Value) -> Vec<String> {
+    let leaves = value.leaves().into_iter();
+    leaves.filter_map(|(_, leaf)| Some(leaf.as_str()?.to_owned())).collect()
 }
 
 pub(super) fn holdings_of<'a>(model: &Model<'a>, target: &Target) -> Vec<Holding<'a>> {
@@ -109,13 +126,6 @@ impl Index {
             names: FxHashMap::default(),
             types: FxHashMap::default(),
         };
-        let texts = |value: Value| {
-            value
-                .leaves()
-                .into_iter()
-                .filter_map(|(_, leaf)| Some(leaf.as_str()?.to_owned()))
-                .collect::<Vec<_>>()
-        };
         for instance in model.stored_objects() {
             let entry = model.entry(instance);
             index
@@ -136,11 +146,9 @@ impl Index {
                 .chain(entry.names.iter().map(|it| it.as_str()))
                 .flat_map(|path| texts(model.value(instance, path)))
             {
-                let parts = name.rsplit([':', '/']).take(if name.contains(":loadbalancer/") {
-                    2
-                } else {
-                    1
-                });
+                // A balancer's ARN ends in its name and then a hash.
+                let last = if name.contains(":loadbalancer/") { 2 } else { 1 };
+                let parts = name.rsplit([':', '/']).take(last);
                 parts.chain([name.as_str()]).for_each(|part| {
                     index.names.entry(part.to_owned()).or_default().push(instance)
                 });
@@ -156,55 +164,18 @@ impl Index {
         holdings: &[Holding],
         blocker: &Blocker,
     ) -> Vec<InstanceId> {
-        let is_of_type = |&instance: &InstanceId| {
-            blocker.row.types.iter().any(|name| model.address(instance).resource.type_name == *name)
-        };
-        let mut owners: Vec<InstanceId> = if blocker.is_rule {
-            let is_in_group = |it: &&Holding| {
-                model.value(it.holder, it.hold.on.as_deref().unwrap_or("id")).as_str()
-                    == Some(&blocker.id)
-            };
-            let rules = holdings
-                .iter()
-                .filter(|it| model.entry(it.holder).holder() == Holder::Rule)
-                .filter(is_in_group)
-                .map(|it| it.holder)
-                .collect::<Vec<_>>();
-            if rules.is_empty() {
-                self.ids.get(&blocker.id).into_iter().flatten().take(1).copied().collect()
-            } else {
-                rules
-            }
+        let mut owners = if blocker.is_rule {
+            self.owners_of_rule(model, holdings, &blocker.id)
         } else if let Some(exact) = self.ids.get(&blocker.id) {
             exact[..1].to_vec()
         } else if blocker.owner.is_some() {
-            let named = blocker
-                .owner
-                .iter()
-                .chain(&blocker.key)
-                .filter_map(|name| self.names.get(name))
-                .flatten()
-                .copied()
-                .filter(is_of_type)
-                .collect::<Vec<_>>();
-            // Two clusters may each have a service of one name.
-            let here: Vec<InstanceId> = named
-                .iter()
-                .copied()
-                .filter(|&it| holdings.iter().any(|holding| holding.holder == it))
-                .collect();
-            if here.is_empty() { named } else { here }
+            self.owners_by_name(model, holdings, blocker)
         } else if matches!(target.kind, TargetKind::Subnet | TargetKind::Group) {
-            holdings.iter().map(|it| it.holder).filter(is_of_type).collect()
+            let holders = holdings.iter().map(|it| it.holder);
+            holders.filter(|&it| is_of_type(model, it, blocker)).collect()
         } else {
-            blocker
-                .row
-                .types
-                .iter()
-                .filter_map(|name| self.types.get(name))
-                .flatten()
-                .copied()
-                .collect()
+            let by_type = blocker.row.types.iter().filter_map(|name| self.types.get(name));
+            by_type.flatten().copied().collect()
         };
         // Names repeat between accounts and regions.
         owners.retain(|&owner| {
@@ -215,4 +186,42 @@ impl Index {
         owners.dedup();
         owners
     }
+
+    /// The resources that are rules of a group, or else the group with its inline rules.
+    fn owners_of_rule(&self, model: &Model, holdings: &[Holding], group: &str) -> Vec<InstanceId> {
+        let mut rules = Vec::new();
+        for Holding { holder, hold, .. } in holdings {
+            let owner = model.value(*holder, hold.on.as_deref().unwrap_or("id"));
+            if model.entry(*holder).holder() == Holder::Rule && owner.as_str() == Some(group) {
+                rules.push(*holder);
+            }
+        }
+        if rules.is_empty() {
+            rules.extend(self.ids.get(group).and_then(|all| all.first()));
+        }
+        rules
+    }
+
+    fn owners_by_name(
+        &self,
+        model: &Model,
+        holdings: &[Holding],
+        blocker: &Blocker,
+    ) -> Vec<InstanceId> {
+        let mut named = Vec::new();
+        for name in blocker.owner.iter().chain(&blocker.key) {
+            named.extend(self.names.get(name).into_iter().flatten());
+        }
+        named.retain(|&it| is_of_type(model, it, blocker));
+        // Two clusters may each have a service of one name.
+        let holds = |it: &InstanceId| holdings.iter().any(|holding| holding.holder == *it);
+        if named.iter().any(holds) {
+            named.retain(holds);
+        }
+        named
+    }
+}
+
+fn is_of_type(model: &Model, instance: InstanceId, blocker: &Blocker) -> bool {
+    blocker.row.types.iter().any(|name| model.address(instance).resource.type_name == *name)
 }

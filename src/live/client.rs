@@ -25,7 +25,8 @@ use tokio::sync::Semaphore;
 use super::Options;
 use super::credentials::{self, Profile};
 use super::operation::{self, Operation, Service};
-use super::xml::{self, items, text};
+use super::reply::{Failure, interpret};
+use super::xml::{items, text};
 
 /// Calls in flight at once. EC2 refills its allowance by 20 a second.
 const CONCURRENCY: usize = 4;
@@ -40,14 +41,6 @@ pub(super) const RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
-
-#[derive(Clone, Debug)]
-pub(super) struct Failure {
-    /// AWS's error code, if it answered.
-    pub code: String,
-    pub message: String,
-    is_passing: bool,
-}
 
 /// The settings of the standard chain, and the connections.
 pub(super) struct Connection {
@@ -94,6 +87,15 @@ impl Connection {
         self.config.region().map(Region::to_string)
     }
 
+    /// The region to ask about something in: its own, or else the default.
+    pub fn region_for(&self, own: Option<&str>) -> Result<String, String> {
+        match own.map(str::to_owned).or_else(|| self.region()) {
+            None => Err("there is no AWS region: pass --region, or set AWS_REGION".into()),
+            Some(region) if is_region(&region) => Ok(region),
+            Some(_) => Err("its region is not a valid name".into()),
+        }
+    }
+
     pub async fn credentials(&self) -> Result<Identity, String> {
         const NONE: &str = "there are no AWS credentials: set AWS_PROFILE or pass --profile, or \
                             log in with `aws sso login`";
@@ -128,8 +130,27 @@ pub(super) struct Outgoing {
 }
 
 /// A region may come from a state or a log, and becomes part of a host name.
-pub(super) fn is_region(text: &str) -> bool {
+fn is_region(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+/// Whose the credentials are.
+pub(super) struct Caller {
+    pub account: String,
+    pub partition: String,
+}
+
+impl Caller {
+    /// What is in another account would seem to be gone, and so is not asked about.
+    pub fn check_account(&self, of_target: Option<&str>) -> Result<(), String> {
+        match of_target {
+            Some(own) if own != self.account => Err(format!(
+                "it is in account {own}, and the credentials are for {}; pass --profile",
+                self.account
+            )),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Calls to one region.
@@ -140,6 +161,12 @@ pub(super) struct Client<'a> {
 }
 
 impl Client<'_> {
+    pub async fn caller(&self) -> Result<Caller, String> {
+        let reply = self.call(operation::IDENTITY, &[]).await.map_err(|failure| failure.message)?;
+        let partition = text(&reply["Arn"]).split(':').nth(1).unwrap_or("aws");
+        Ok(Caller { account: text(&reply["Account"]).to_owned(), partition: partition.to_owned() })
+    }
+
     /// Everything for which a filter has one of these values.
     pub async fn list(
         &self,
@@ -326,74 +353,5 @@ impl Client<'_> {
         let status = response.status().as_u16();
         let bytes = Limited::new(response.into_body(), REPLY_BYTES).collect().await?.to_bytes();
         Ok((status, String::from_utf8_lossy(&bytes).into_owned()))
-    }
-}
-
-/// The result in a reply. One that is not clearly the answer to this call is a failure, since an
-/// empty list would mean "clear".
-fn interpret(operation: Operation, status: u16, body: &str) -> Result<Value, Failure> {
-    let Operation { service, action, list, .. } = operation;
-    let (is_answer, mut reply) = match service {
-        operation::LAMBDA => serde_json::from_str::<Value>(body)
-            .map(|reply| (reply[list].is_array(), reply))
-            .unwrap_or_default(),
-        _ => xml::parse(body)
-            .map(|(root, reply)| (root == format!("{action}Response"), reply))
-            .unwrap_or_default(),
-    };
-    if status == 200 && is_answer {
-        return Ok(reply.get_mut(format!("{action}Result")).map(Value::take).unwrap_or(reply));
-    }
-    Err(refusal(operation, status, &reply))
-}
-
-/// What a reply that is no answer means.
-pub(super) fn refusal(operation: Operation, status: u16, reply: &Value) -> Failure {
-    let error = [&reply["Errors"]["Error"], &reply["Error"]]
-        .into_iter()
-        .find(|it| it.is_object())
-        .unwrap_or(reply);
-    let (code, permission) = (text(&error["Code"]), operation.permission());
-    let said = [&error["Message"], &error["message"]].map(text).concat();
-    let is_throttled = status == 429
-        || matches!(code, "RequestLimitExceeded" | "Throttling" | "ThrottlingException");
-    let is_denied =
-        matches!(code, "UnauthorizedOperation" | "AccessDenied" | "AccessDeniedException")
-            || (status == 403 && (said.is_empty() || said.contains("not authorized")));
-    let message = match code {
-        "ExpiredToken" | "ExpiredTokenException" | "RequestExpired" => {
-            format!("the AWS credentials have expired ({code}); log in again")
-        }
-        "AuthFailure" | "InvalidClientTokenId" | "SignatureDoesNotMatch" => {
-            format!("AWS does not accept these credentials here ({code})")
-        }
-        _ if is_throttled => format!("AWS keeps throttling {permission}; try again later"),
-        _ if is_denied => denial(&permission, &said),
-        "" if status == 200 => format!("the reply to {permission} cannot be read"),
-        _ => format!(
-            "{permission} failed with HTTP {status} {code} {}",
-            said.chars().take(200).collect::<String>()
-        )
-        .trim_end()
-        .to_owned(),
-    };
-    Failure {
-        code: code.to_owned(),
-        message,
-        is_passing: is_throttled || status >= 500 || status == 200,
-    }
-}
-
-/// AWS says which kind of policy denied a call. Granting the permission helps only if the caller's
-/// own policies lack it.
-fn denial(permission: &str, said: &str) -> String {
-    let start = ["with an explicit deny", "because no "].iter().find_map(|words| said.find(words));
-    match start {
-        Some(start) if !said.contains("no identity-based policy") => {
-            // EC2 adds a long encoded message.
-            let reason = said[start..].split(". ").next().unwrap_or_default();
-            format!("AWS refused {permission} {}", reason.trim_end_matches('.'))
-        }
-        _ => format!("AWS refused a call: the permission {permission} is missing"),
     }
 }

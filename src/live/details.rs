@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::Thing;
-use super::client::{Client, Failure};
+use super::client::Client;
 use super::operation::{self as op, Operation};
 use super::owners::{self, Lookup};
+use super::reply::Failure;
 use super::xml::{items, text};
 
 /// Elastic Load Balancing describes the tags of this many balancers at once.

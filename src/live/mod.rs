@@ -22,6 +22,8 @@ mod owners;
 mod probe;
 #[cfg(feature = "live")]
 mod probing;
+#[cfg(feature = "live")]
+mod reply;
 mod settle;
 #[cfg_attr(not(feature = "live"), path = "absent.rs")]
 mod survey;
@@ -29,7 +31,7 @@ mod verify;
 #[cfg(feature = "live")]
 mod xml;
 
-pub(crate) use attribution::{attribute, doomed_targets, target_of};
+pub(crate) use attribution::{as_named_by, attribute, doomed_targets, target_of};
 pub(crate) use ids::targets_in;
 pub(crate) use probe::{Probe, Probed};
 pub(crate) use survey::Aws;

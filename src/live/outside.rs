@@ -1,9 +1,9 @@
 //! Names the owners of blockers from the other plans and states that were given.
 
-use super::attribution::attribute;
+use super::attribution::as_named_by;
 use super::{Answer, Blocker, Verdict};
 use crate::analysis::OtherModels;
-use crate::finding::Outsider;
+use crate::finding::{OtherRoot, Outsider};
 
 /// Gives a blocker that its own root does not know the address that another root has for it.
 pub(super) fn attribute_outside(others: OtherModels, answers: &mut [Answer]) {
@@ -12,16 +12,10 @@ pub(super) fn attribute_outside(others: OtherModels, answers: &mut [Answer]) {
         return;
     }
     others(&mut |root, model| {
-        // An instance's number means nothing in another model.
-        let mut theirs = answers.to_vec();
-        for answer in &mut theirs {
-            answer.target.instance = None;
-        }
-        attribute(model, &mut theirs);
-        let named = theirs.into_iter().flat_map(|answer| answer.blockers);
+        let named = as_named_by(model, answers);
         for (blocker, named) in answers.iter_mut().flat_map(|it| &mut it.blockers).zip(named) {
             let (None, Some(address)) = (&blocker.address, &named.address) else { continue };
-            let owner = format!("{address} in {}", root.name);
+            let owner = in_root(address, root);
             // Whatever it is, deleting it by hand would make the other root's state wrong.
             if blocker.verdict != Verdict::Wait {
                 blocker.reason =
@@ -36,11 +30,15 @@ pub(super) fn attribute_outside(others: OtherModels, answers: &mut [Answer]) {
 /// Whether a blocker is that of a holder in another root.
 pub(super) fn belongs_to(blocker: &Blocker, holder: &Outsider) -> bool {
     match &blocker.address {
-        Some(owner) => *owner == format!("{} in {}", holder.address, holder.root.name),
+        Some(owner) => *owner == in_root(&holder.address, &holder.root),
         // An interface that names no owner is known only by its service.
         None => {
             let type_name = &holder.address.resource.type_name;
             blocker.owner.is_none() && blocker.row.types.iter().any(|it| it == type_name)
         }
     }
+}
+
+fn in_root(address: &impl std::fmt::Display, root: &OtherRoot) -> String {
+    format!("{address} in {}", root.name)
 }

@@ -98,6 +98,11 @@ pub(super) fn rows() -> &'static [Row] {
 }
 
 impl Row {
+    /// Whether it is for the interfaces whose service cannot be told.
+    pub fn is_unknown(&self) -> bool {
+        self.service == "unknown"
+    }
+
     fn matches(&self, thing: &Thing) -> bool {
         let is_met = |(field, Pattern(pattern)): (&String, &Pattern)| {
             thing.get(field).is_some_and(|value| pattern.is_match(value))
@@ -188,7 +193,7 @@ fn describe(row: &Row, fields: &Thing) -> String {
         .into_iter()
         .filter_map(|name| Some(format!("{name} \"{}\"", fields.get(name)?)))
         .collect();
-    if row.service == "unknown" && !clues.is_empty() {
+    if row.is_unknown() && !clues.is_empty() {
         return format!("{} ({})", row.noun, clues.join(", "));
     }
     match fields.get("name") {

@@ -6,9 +6,10 @@ use percent_encoding::utf8_percent_encode;
 use roxmltree::Document;
 use serde_json::{Value, json};
 
-use super::client::{Client, Connection, FORM, Failure, Outgoing, RESERVED, is_region, refusal};
+use super::client::{Caller, Client, Connection, FORM, Outgoing, RESERVED};
 use super::operation::{self, Operation, Service};
 use super::probe::{Probe, ProbeKind, Probed, SAMPLE, Seen};
+use super::reply::failure;
 use super::xml::{self, items, text};
 
 const NO_SECRET: &str = "ResourceNotFoundException";
@@ -17,30 +18,28 @@ const NO_SECRET: &str = "ResourceNotFoundException";
 pub(super) async fn ask_all(connection: &Connection, probes: &[Probe]) -> Vec<Probed> {
     let Some(first) = probes.first() else { return Vec::new() };
     match caller(connection, first).await {
-        Ok((identity, account)) => {
-            join_all(probes.iter().map(|probe| ask(connection, &identity, &account, probe))).await
+        Ok((identity, caller)) => {
+            join_all(probes.iter().map(|probe| ask(connection, &identity, &caller, probe))).await
         }
         Err(problem) => vec![Err(problem); probes.len()],
     }
 }
 
-/// The credentials, and their account.
-async fn caller(connection: &Connection, probe: &Probe) -> Result<(Identity, String), String> {
+async fn caller(connection: &Connection, probe: &Probe) -> Result<(Identity, Caller), String> {
     let identity = connection.credentials().await?;
-    let region = region_of(connection, probe)?;
-    let client = Client { connection, identity: &identity, region: &region };
-    let reply = client.call(operation::IDENTITY, &[]).await.map_err(|failure| failure.message)?;
-    Ok((identity, text(&reply["Account"]).to_owned()))
+    let region = connection.region_for(probe.region.as_deref())?;
+    let caller = Client { connection, identity: &identity, region: &region }.caller().await?;
+    Ok((identity, caller))
 }
 
-/// `account` is that of the credentials.
-async fn ask(connection: &Connection, identity: &Identity, account: &str, probe: &Probe) -> Probed {
-    if let Some(own) = probe.account.as_deref().filter(|own| *own != account) {
-        return Err(format!(
-            "it is in account {own}, and the credentials are for {account}; pass --profile"
-        ));
-    }
-    let region = region_of(connection, probe)?;
+async fn ask(
+    connection: &Connection,
+    identity: &Identity,
+    caller: &Caller,
+    probe: &Probe,
+) -> Probed {
+    caller.check_account(probe.account.as_deref())?;
+    let region = connection.region_for(probe.region.as_deref())?;
     let client = Client { connection, identity, region: &region };
     let operation = operation_for(probe.kind);
     let request = request(&client, operation, probe)?;
@@ -55,14 +54,6 @@ async fn ask(connection: &Connection, identity: &Identity, account: &str, probe:
         }
         // Anything else that is not found may only be in another account or region.
         Err(failure) => Err(failure.message),
-    }
-}
-
-fn region_of(connection: &Connection, probe: &Probe) -> Result<String, String> {
-    let region = probe.region.clone().or_else(|| connection.region());
-    match region.ok_or("there is no AWS region: pass --region, or set AWS_REGION")? {
-        region if is_region(&region) => Ok(region),
-        _ => Err("its region is not a valid name".into()),
     }
 }
 
@@ -210,14 +201,4 @@ fn objects(body: &str) -> Option<Seen> {
         }
     }
     Some(Seen::Objects { keys, has_more })
-}
-
-fn failure(operation: Operation, status: u16, body: &str) -> Failure {
-    let mut reply = xml::parse(body).map(|(_, reply)| reply).unwrap_or_default();
-    if let Ok(error) = serde_json::from_str::<Value>(body) {
-        // The type may come with its namespace.
-        let code = text(&error["__type"]).rsplit('#').next().unwrap_or_default();
-        reply = json!({ "Code": code, "Message": error["Message"], "message": error["message"] });
-    }
-    refusal(operation, status, &reply)
 }

@@ -13,7 +13,6 @@ use crate::finding::{
     Way,
 };
 use crate::gap::{Gap, GapKind};
-use crate::level::Severity;
 use crate::model::{Action, Evidence, InstanceId, Model, kind};
 use crate::words::few;
 
@@ -173,8 +172,7 @@ impl<'m, 'a> Judge<'m, 'a> {
 }
 
 fn texts(values: impl IntoIterator<Item = crate::model::Value>) -> FxHashSet<String> {
-    let leaves = values.into_iter().flat_map(|value| value.leaves());
-    leaves.filter_map(|(_, leaf)| leaf.as_str().map(str::to_owned)).collect()
+    values.into_iter().flat_map(super::attribution::texts).collect()
 }
 
 fn revise(
@@ -220,8 +218,7 @@ fn revise(
 
 fn revise_contents(model: &Model, kind: ProbeKind, outcome: &Outcome, draft: &mut Draft) {
     let Outcome::Refused(seen) = outcome else {
-        draft.ceiling = Severity::Note;
-        draft.live = Some(Verification { confirmed: false, blockers: Vec::new() });
+        draft.rule_out();
         return;
     };
     // A controller that is destroyed too may yet remove its records. Nothing removes logs or

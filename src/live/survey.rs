@@ -7,11 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_smithy_runtime_api::client::identity::Identity;
 use futures_util::future::join_all;
 
-use super::client::{Client, Connection, is_region};
+use super::client::{Client, Connection};
 use super::details::Details;
 use super::inventory::{self, Found};
-use super::xml::text;
-use super::{Answer, Blocker, Options, Probe, Probed, Target, Thing, operation, owners, probing};
+use super::{Answer, Blocker, Options, Probe, Probed, Target, Thing, owners, probing};
 
 pub(crate) struct Aws {
     runtime: tokio::runtime::Runtime,
@@ -69,23 +68,16 @@ impl Aws {
         answers: &mut Vec<&mut Answer>,
     ) -> Result<(), String> {
         let identity = identity.as_ref()?;
-        let region = region.ok_or("there is no AWS region: pass --region, or set AWS_REGION")?;
-        if !is_region(region) {
-            return Err("its region is not a valid name".into());
-        }
+        let region = &*self.connection.region_for(region)?;
         let client = Client { connection: &self.connection, identity, region };
-        let caller =
-            client.call(operation::IDENTITY, &[]).await.map_err(|failure| failure.message)?;
-        let account = text(&caller["Account"]);
-        let partition = text(&caller["Arn"]).split(':').nth(1).unwrap_or("aws");
-        answers.retain_mut(|answer| match &answer.target.account {
-            Some(own) if own != account => {
-                answer.problems.push(format!(
-                    "it is in account {own}, and the credentials are for {account}; pass --profile"
-                ));
+        let caller = client.caller().await?;
+        let (account, partition) = (&*caller.account, &*caller.partition);
+        answers.retain_mut(|answer| match caller.check_account(answer.target.account.as_deref()) {
+            Ok(()) => true,
+            Err(problem) => {
+                answer.problems.push(problem);
                 false
             }
-            _ => true,
         });
 
         let targets: Vec<Target> = answers.iter().map(|answer| answer.target.clone()).collect();

@@ -16,7 +16,6 @@ use crate::finding::{
     Draft, Drafted, MergeKey, Part, Problem, Sighting, TeardownWay, Verification, Way,
 };
 use crate::gap::{Gap, GapKind};
-use crate::level::Severity;
 use crate::model::{Assumption, Evidence, Holding, InstanceId, Model};
 use crate::rules::{BUILTIN, LiveCheck};
 use crate::source::Name;
@@ -31,13 +30,13 @@ pub(crate) fn verify(
     let mut answers = aws.survey(&doomed_targets(model));
     attribute(model, &mut answers);
     attribute_outside(others, &mut answers);
-    let mut verifier = Verifier::new(model, &answers);
+    let mut reviser = Reviser::new(model, &answers);
     for Drafted { rule, draft } in drafts.iter_mut() {
         if let Some(check) = BUILTIN.iter().find(|it| it.id == *rule).and_then(|it| it.live) {
-            verifier.revise(*rule, check, draft);
+            reviser.revise(*rule, check, draft);
         }
     }
-    drafts.extend(answers.iter().filter_map(|answer| verifier.unexpected(answer)));
+    drafts.extend(answers.iter().filter_map(|answer| reviser.unexpected(answer)));
     let mut gaps = gaps(model, &answers);
     gaps.extend(settle(aws, model, drafts));
     gaps
@@ -68,7 +67,7 @@ struct Pair<'a> {
     blocker: &'a str,
 }
 
-struct Verifier<'a, 'm> {
+struct Reviser<'a, 'm> {
     model: &'a Model<'m>,
     answers: FxHashMap<InstanceId, &'a Answer>,
     /// The types of which something is deleted.
@@ -77,7 +76,7 @@ struct Verifier<'a, 'm> {
     explained: FxHashSet<Pair<'a>>,
 }
 
-impl<'a, 'm> Verifier<'a, 'm> {
+impl<'a, 'm> Reviser<'a, 'm> {
     fn new(model: &'a Model<'m>, answers: &'a [Answer]) -> Self {
         let deleted = model.stored_objects().filter(|&it| model.is_deleted(it));
         Self {
@@ -115,7 +114,7 @@ impl<'a, 'm> Verifier<'a, 'm> {
                     confirming.push(blocker);
                     self.explained.insert(Pair { target: &answer.target.id, blocker: &blocker.id });
                 }
-                let is_anyones = blocker.instances.is_empty() && blocker.service == "unknown";
+                let is_anyones = blocker.instances.is_empty() && blocker.row.is_unknown();
                 // Less is known of a holder in another root, so any nameless blocker may be its.
                 let may_be_outsiders = blocker.address.is_none() && !draft.outsiders.is_empty();
                 if is_anyones
@@ -130,8 +129,7 @@ impl<'a, 'm> Verifier<'a, 'm> {
             draft.evidence = Evidence::default();
             draft.live = Some(Verification { confirmed: true, blockers: ids(&confirming) });
         } else if is_ruled_out {
-            draft.ceiling = Severity::Note;
-            draft.live = Some(Verification { confirmed: false, blockers: Vec::new() });
+            draft.rule_out();
         }
     }
 
@@ -146,7 +144,7 @@ impl<'a, 'm> Verifier<'a, 'm> {
             return true;
         }
         // An interface that no row knows may be of any type that no row would have recognised.
-        let is_nameless = blocker.service == "unknown" && blocker.verdict == Verdict::Unknown;
+        let is_nameless = blocker.row.is_unknown() && blocker.verdict == Verdict::Unknown;
         is_nameless && !owners::rows().iter().flat_map(|row| &row.types).any(is_own_type)
     }
 
@@ -226,7 +224,8 @@ impl<'a, 'm> Verifier<'a, 'm> {
         };
         (blocker.instances.is_empty() && blocker.row.maybe.iter().any(is_deleted_type))
             || holdings.iter().any(may_own)
-            || (blocker.verdict == Verdict::Unknown && blocker.service != "unknown")
+            // Its service is known but its owner is not, so the apply may be about to free it.
+            || (blocker.verdict == Verdict::Unknown && !blocker.row.is_unknown())
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct Reader {
     /// The directory of the last Atlantis heading.
     directory: String,
     /// The error that each unit is in the middle of.
-    drafts: FxHashMap<String, Draft>,
+    drafts: FxHashMap<String, OpenError>,
     /// How the lines of provisioners' scripts began that look like errors.
     look_alikes: FxHashSet<String>,
 }
@@ -38,7 +38,7 @@ enum Voice {
     Quoting,
 }
 
-struct Draft {
+struct OpenError {
     voice: Voice,
     is_boxed: bool,
     /// `None` at the top of a box, and for a warning or an error that is only quoted again.
@@ -145,14 +145,14 @@ impl Reader {
         let Some(text) = inside.strip_prefix('│') else {
             self.close(unit, to);
             if inside.starts_with('╷') {
-                self.open(unit, Draft { is_boxed: true, ..Draft::new(voice.of(line)) });
+                self.open(unit, OpenError { is_boxed: true, ..OpenError::new(voice.of(line)) });
             }
             return;
         };
         // What was pasted may lack the top of the box.
         if !self.drafts.get(unit).is_some_and(|draft| draft.is_boxed) {
             self.close(unit, to);
-            self.open(unit, Draft { is_boxed: true, ..Draft::new(voice.of(line)) });
+            self.open(unit, OpenError { is_boxed: true, ..OpenError::new(voice.of(line)) });
         }
         if let Some(draft) = self.drafts.get_mut(unit) {
             draft.add(text.trim(), to);
@@ -168,7 +168,7 @@ impl Reader {
         let text = line.trim_start_matches(|it: char| " \t|>".contains(it) || !it.is_ascii());
         if text.starts_with("Error: ") && !self.is_look_alike(text) {
             self.close(unit, ledger);
-            self.open(unit, Draft::new(voice.of(line)));
+            self.open(unit, OpenError::new(voice.of(line)));
         }
         let Some(draft) = self.drafts.get_mut(unit) else { return };
         if draft.is_boxed {
@@ -187,7 +187,7 @@ impl Reader {
         self.look_alikes.contains(&text.chars().take(SCRIPT_CHARACTERS).collect::<String>())
     }
 
-    fn open(&mut self, unit: &str, draft: Draft) {
+    fn open(&mut self, unit: &str, draft: OpenError) {
         if self.drafts.len() < limits::LOG_ERRORS {
             self.drafts.insert(unit.to_owned(), draft);
         }
@@ -220,7 +220,7 @@ impl Voice {
     }
 }
 
-impl Draft {
+impl OpenError {
     fn new(voice: Voice) -> Self {
         Self {
             voice,

@@ -150,12 +150,20 @@ impl Model<'_> {
             return Some(Evidence::default());
         }
         let changes = self.facts.changes()?;
-        if changes.after(instance, path).is_known()
-            || self.catalog.types_of_kind(kind).any(|type_name| changes.creates(type_name))
-        {
+        if changes.after(instance, path).is_known() || self.creates_kind(kind) {
             return None;
         }
         Some(Evidence::default().assuming(Assumption::ComesOutTheSame(path.into())))
+    }
+
+    pub(super) fn creates_kind(&self, kind: &str) -> bool {
+        let Some(changes) = self.facts.changes() else { return false };
+        self.catalog.types_of_kind(kind).any(|type_name| changes.creates(type_name))
+    }
+
+    /// Whether Terraform stops managing it, and leaves it as it is.
+    pub fn is_forgotten(&self, instance: InstanceId) -> bool {
+        matches!(self.action(instance), Some(Action::Forget | Action::ForgetThenCreate))
     }
 
     pub fn precedes(&self, earlier: Step, later: Step) -> bool {

@@ -148,9 +148,7 @@ impl Facts for Configured<'_> {
     }
 
     fn node(&self, instance: InstanceId) -> Option<Node> {
-        let evaluator = self.evaluator.borrow();
-        let repetition = &evaluator.instances[instance.0];
-        Some((evaluator.scopes[repetition.scope].unit, repetition.item))
+        Some(self.evaluator.borrow().node(instance))
     }
 
     fn guard(&self, instance: InstanceId) -> Guard {

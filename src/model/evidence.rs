@@ -2,6 +2,7 @@
 
 use super::{InstanceId, Model};
 use crate::config::{Item, Origin};
+use crate::eval::is_description;
 use crate::eval::{Guard, Term, Value};
 use crate::level::Confidence;
 use crate::source::Name;
@@ -168,12 +169,20 @@ pub(crate) fn surest<T>(
     items.into_iter().min_by_key(|item| std::cmp::Reverse(evidence(item).confidence()))
 }
 
+/// A doubtful one is not named beside a sure one.
+pub(crate) fn drop_doubtful<T>(items: &mut Vec<T>, evidence: impl Fn(&T) -> &Evidence) {
+    let is_sure = |item: &T| evidence(item).confidence() > Confidence::Possible;
+    if items.iter().any(is_sure) {
+        items.retain(is_sure);
+    }
+}
+
 impl Model<'_> {
     /// The evidence that an instance exists as the model has it.
     pub fn presence(&self, instance: InstanceId) -> Evidence {
         let evidence = Evidence::from(self.facts.guard(instance));
         // A stored object is there, whatever its source is.
-        if self.has_changes() && self.has_real_ids() {
+        if self.is_stored() {
             return evidence;
         }
         let tree = self.source.tree;
@@ -191,8 +200,7 @@ impl Model<'_> {
         let mut names = Vec::new();
         value.walk(&mut |part| match part.term() {
             Some(Term::Input { name, .. }) => names.push(name.to_string()),
-            // Any other label is a description, such as "a value past a limit".
-            Some(Term::Unread(label, _)) if !label.contains(' ') => names.push(label.to_string()),
+            Some(Term::Unread(label, _)) if !is_description(label) => names.push(label.to_string()),
             // The id of a resource is nothing that a user gives or could look at.
             Some(Term::Attribute { instance, name, is_identity: false }) => {
                 names.push(format!("{}.{name}", self.name(*instance)));

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::policy::{IsWanted, Policy};
 use super::{
-    Assumption, Coverage, Evidence, Found, Identity, InstanceId, Link, Model, Truth, Via, kind,
+    Assumption, Coverage, Evidence, Found, Identity, InstanceId, Link, Model, Naming, Truth, Via,
+    kind,
 };
 use crate::catalog::{Field, GrantEntry, LinkName, RoleSource};
 use crate::eval::Value;
@@ -40,7 +41,7 @@ struct Covering {
 impl<'a> Model<'a> {
     pub fn roles(&self, service: InstanceId, source: &'a RoleSource) -> Vec<Role<'a>> {
         let by_name = |name: &str, kind| {
-            let links = self.identify(service, &Value::string(name), kind, true);
+            let links = self.identify(service, &Value::string(name), kind, Naming::AlsoByName);
             links
                 .iter()
                 .filter_map(|link| link.under(&self.presence(service)))
@@ -49,7 +50,7 @@ impl<'a> Model<'a> {
         };
         match source {
             RoleSource::Path(path) => self
-                .links(service, path, kind::ROLE, true)
+                .links(service, path, kind::ROLE, Naming::AlsoByName)
                 .into_iter()
                 .map(|link| Role { link, path: Some(path) })
                 .collect(),
@@ -131,7 +132,7 @@ impl<'a> Model<'a> {
                 };
                 let roles = entry.role.as_ref().map_or_else(itself, |path| {
                     let presence = self.presence(owner);
-                    self.identify(owner, &self.value(owner, path), kind::ROLE, true)
+                    self.identify(owner, &self.value(owner, path), kind::ROLE, Naming::AlsoByName)
                         .iter()
                         .filter_map(|link| link.under(&presence))
                         .collect()
@@ -284,6 +285,6 @@ impl<'a> Model<'a> {
             }
             _ => {}
         });
-        self.identify(instance, &Value::list(mentions), kind::ROLE, true)
+        self.identify(instance, &Value::list(mentions), kind::ROLE, Naming::AlsoByName)
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Evidence, Found, InstanceId, Model, Via, kind};
+use super::{Evidence, Found, InstanceId, Model, Naming, Via, kind};
 use crate::catalog::{Field, Hold, Holder, LinkName, TraitName};
 use crate::eval::{Term, Value};
 
@@ -97,13 +97,13 @@ impl<'a> Model<'a> {
                 if hold.computed && self.has_real_ids() && self.keeps(holder, &hold.path) {
                     continue;
                 }
-                for link in self.links(holder, &hold.path, kind, hold.by_name) {
+                for link in self.links(holder, &hold.path, kind, Naming::of(hold)) {
                     let Some(target) = link.managed().filter(|&it| it != holder) else { continue };
                     if let Some(path) = &hold.on {
                         let owner = self.value(holder, path);
                         added.insert((owner.fingerprint(), target));
                         // A rule of a group that names that same group goes with it.
-                        let owners = self.identify(holder, &owner, kind, false);
+                        let owners = self.identify(holder, &owner, kind, Naming::AsUsual);
                         if owners.iter().any(|it| it.managed() == Some(target)) {
                             continue;
                         }

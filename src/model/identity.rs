@@ -1,11 +1,10 @@
-//! Which resource a value stands for: by reference, id, name, built ARN or lookup.
+//! Which resource a value stands for: by what it refers to, or else by id, name or built ARN.
 
 use rustc_hash::FxHashMap;
 
 use super::role_names::OutsideName;
-use super::{Assumption, Evidence, Found, InstanceId, Model};
-use crate::address::Mode;
-use crate::catalog::{LinkEntry, LinkName};
+use super::{Evidence, Found, InstanceId, Model};
+use crate::catalog::{Hold, LinkEntry, LinkName};
 use crate::eval::{Guard, Term, Value};
 use crate::gap::{Gap, GapKind};
 use crate::limits;
@@ -24,6 +23,20 @@ pub(crate) enum Via {
     Directly,
     Name,
     Lookup(InstanceId),
+}
+
+/// What a value may name a thing by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Naming {
+    /// Its id or its ARN, and its name if things of that kind go by name.
+    AsUsual,
+    AlsoByName,
+}
+
+impl Naming {
+    pub fn of(hold: &Hold) -> Self {
+        if hold.by_name { Self::AlsoByName } else { Self::AsUsual }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -52,30 +65,6 @@ pub(super) struct Index {
     ids: FxHashMap<u64, Vec<InstanceId>>,
     names: FxHashMap<u64, Vec<(Guard, InstanceId)>>,
 }
-
-/// The functions that return a part of their argument, whatever else is unknown about them.
-const CARRYING: [&str; 20] = [
-    "basename",
-    "chunklist",
-    "coalesce",
-    "compact",
-    "concat",
-    "distinct",
-    "element",
-    "flatten",
-    "join",
-    "keys",
-    "one",
-    "reverse",
-    "setunion",
-    "slice",
-    "sort",
-    "split",
-    "tolist",
-    "toset",
-    "tostring",
-    "values",
-];
 
 impl<'a> Model<'a> {
     fn index(&self, kind: &str) -> std::rc::Rc<Index> {
@@ -129,7 +118,7 @@ impl<'a> Model<'a> {
     }
 
     /// What the argument at `path` refers to. An argument that cannot be traced is a gap.
-    pub fn links(&self, from: InstanceId, path: &str, kind: &str, by_name: bool) -> Vec<Link> {
+    pub fn links(&self, from: InstanceId, path: &str, kind: &str, naming: Naming) -> Vec<Link> {
         if !self.may_follow(from, kind, 0) {
             return Vec::new();
         }
@@ -149,7 +138,7 @@ impl<'a> Model<'a> {
             from,
             &[path.split('.').next().unwrap_or(path)],
         );
-        let links = self.identify(from, &value, kind, by_name);
+        let links = self.identify(from, &value, kind, naming);
         self.may_follow(from, kind, links.len());
         links.iter().filter_map(|link| link.under(&presence)).collect()
     }
@@ -176,7 +165,7 @@ impl<'a> Model<'a> {
     pub fn linked(&self, from: InstanceId, name: LinkName) -> Vec<(&'a LinkEntry, Link)> {
         let mut all = Vec::new();
         for entry in self.entry(from).links.iter().filter(|entry| entry.name == name) {
-            for link in self.links(from, &entry.path, &entry.kind, false) {
+            for link in self.links(from, &entry.path, &entry.kind, Naming::AsUsual) {
                 all.push((entry, link));
             }
         }
@@ -200,9 +189,9 @@ impl<'a> Model<'a> {
         from: InstanceId,
         value: &Value,
         kind: &str,
-        by_name: bool,
+        naming: Naming,
     ) -> Vec<Link> {
-        let by_name = by_name || self.catalog.kind(kind).is_named();
+        let by_name = naming == Naming::AlsoByName || self.catalog.kind(kind).is_named();
         let mut links = Vec::new();
         for (guard, leaf) in
             value.leaves().into_iter().filter(|(_, leaf)| leaf.is_blank() != Some(true))
@@ -222,130 +211,6 @@ impl<'a> Model<'a> {
             links.extend(found.into_iter().filter_map(|link| exists(link.under(&evidence)?)));
         }
         links
-    }
-
-    /// The resources and lookups of this kind whose identity is in a value.
-    fn referenced(&self, value: &Value, kind: &str) -> Vec<Link> {
-        let through = |inner: &Value| -> Vec<Link> {
-            let leaves = inner.leaves().into_iter();
-            leaves
-                .flat_map(|(guard, leaf)| {
-                    self.referenced(&leaf, kind)
-                        .into_iter()
-                        .filter_map(move |link| link.under(&guard.clone().into()))
-                })
-                .collect()
-        };
-        let picked = |inner: &Value| {
-            through(inner)
-                .into_iter()
-                .map(|link| Link { evidence: link.evidence.assuming(Assumption::IsPicked), ..link })
-                .collect()
-        };
-        let doubted = |links: Vec<Link>| {
-            let doubt = |link: Link| Link {
-                evidence: link.evidence.possibly(Assumption::IsPassedOn),
-                ..link
-            };
-            links.into_iter().map(doubt).collect()
-        };
-        match (value, value.term()) {
-            (_, Some(Term::Attribute { instance, is_identity: false, .. }))
-                if self.is_unlisted(*instance) =>
-            {
-                doubted(self.given_to(*instance, kind))
-            }
-            (Value::Resource(instance), _) => self.own_or_found(*instance, None, kind),
-            (_, Some(Term::Attribute { instance, name, .. })) => {
-                self.own_or_found(*instance, Some(name), kind)
-            }
-            (_, Some(Term::Exported(_))) => {
-                let target = Identity::Foreign(value.fingerprint());
-                vec![Link { target, via: Via::Directly, evidence: Evidence::default() }]
-            }
-            (_, Some(Term::Key(whole))) => through(whole),
-            (_, Some(Term::Index(whole, key))) if matches!(key.term(), Some(Term::Key(_))) => {
-                through(whole)
-            }
-            (_, Some(Term::Index(whole, key))) if key.to_number().is_some() || !key.is_known() => {
-                picked(whole)
-            }
-            (_, Some(Term::Call(name, arguments))) if name == "slice" => {
-                arguments.iter().take(1).flat_map(picked).collect()
-            }
-            (_, Some(Term::Call(name, arguments))) if CARRYING.contains(&name.as_str()) => {
-                arguments.iter().flat_map(through).collect()
-            }
-            (_, Some(Term::Call(_, arguments))) => {
-                doubted(arguments.iter().flat_map(through).collect())
-            }
-            // A field of what a function or a provider made.
-            (_, Some(Term::Index(whole, _))) => doubted(self.named_within(whole, kind)),
-            // In a list of ids, an ARN or a qualified name. `"${role.name}-2"` is something else.
-            (Value::Text(parts), _) => {
-                let separators = [',', ' ', ':', '/'];
-                let starts = |index: usize| {
-                    index == 0
-                        || parts[index - 1].as_str().is_some_and(|text| text.ends_with(separators))
-                };
-                let ends = |index: usize| {
-                    parts.get(index + 1).is_none_or(|next| {
-                        next.as_str().is_some_and(|text| text.starts_with([',', ' ', ':']))
-                    })
-                };
-                let stands_alone =
-                    |&index: &usize| starts(index) && ends(index) && !parts[index].is_known();
-                (0..parts.len())
-                    .filter(stands_alone)
-                    .flat_map(|index| through(&parts[index]))
-                    .collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    fn is_unlisted(&self, instance: InstanceId) -> bool {
-        let type_name = &self.address(instance).resource.type_name;
-        self.catalog.get(type_name).is_none() && self.catalog.lookup(type_name).is_none()
-    }
-
-    /// What is in the arguments of a resource of which nothing is known. Any of its results may
-    /// repeat those, as a shuffled list does.
-    fn given_to(&self, instance: InstanceId, kind: &str) -> Vec<Link> {
-        let find = || self.named_within(&self.value(instance, ""), kind);
-        self.passed.get((instance, kind.into()), find).to_vec()
-    }
-
-    /// Everything of a kind that is referred to anywhere in a value.
-    fn named_within(&self, value: &Value, kind: &str) -> Vec<Link> {
-        let mut links = Vec::new();
-        value.walk(&mut |part| {
-            if let Some(Term::Attribute { .. }) = part.term() {
-                links.extend(self.referenced(part, kind));
-            }
-        });
-        links
-    }
-
-    fn own_or_found(&self, instance: InstanceId, attribute: Option<&str>, kind: &str) -> Vec<Link> {
-        let resource = &self.address(instance).resource;
-        if resource.mode == Mode::Managed {
-            let is_identity =
-                attribute.is_none_or(|name| self.catalog.is_identity(&resource.type_name, name));
-            let is_wanted = is_identity && self.entry(instance).kind.as_deref() == Some(kind);
-            return Vec::from_iter(is_wanted.then(|| Link {
-                target: Identity::Managed(instance),
-                via: Via::Directly,
-                evidence: Evidence::default(),
-            }));
-        }
-        let lookup = self.catalog.lookup(&resource.type_name).filter(|lookup| lookup.kind == kind);
-        let lookup = lookup.filter(|lookup| {
-            attribute.is_none_or(|name| lookup.results.iter().any(|result| result == name))
-        });
-        lookup
-            .map(|lookup| self.matches.get(instance, || self.found_by(instance, lookup)).to_vec())
-            .unwrap_or_default()
     }
 
     /// What an id, a name or an ARN stands for.
@@ -395,54 +260,6 @@ impl<'a> Model<'a> {
             found
         }
     }
-
-    /// Whether a name or a lookup used by `from` can mean `target`: they must be in one account,
-    /// and unless the kind is global in one region.
-    pub(super) fn in_reach(
-        &self,
-        from: InstanceId,
-        target: InstanceId,
-        kind: &str,
-    ) -> Option<Evidence> {
-        let (here, there) = (self.place(from), self.place(target));
-        let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
-        if differ(&here.account, &there.account)
-            || (differ(&here.region, &there.region) && !self.catalog.kind(kind).is_global())
-        {
-            return None;
-        }
-        let tree = self.source.tree;
-        let provider = |instance| {
-            self.node(instance).map(|(unit, item)| tree.provider(unit, tree.item(unit, item)))
-        };
-        let is_known = here.account.is_some() && there.account.is_some();
-        Some(match provider(from).zip(provider(target)) {
-            Some((a, b)) if a != b && !is_known => {
-                Evidence::default().possibly(Assumption::ProvidersShareAccount)
-            }
-            _ => Evidence::default(),
-        })
-    }
-
-    /// Where an object is, as far as its values say.
-    pub fn place(&self, instance: InstanceId) -> Place {
-        let arn = self.value(instance, "arn");
-        let field = |index| {
-            arn.as_str()?.split(':').nth(index).filter(|field| !field.is_empty()).map(str::to_owned)
-        };
-        let region = self
-            .value(instance, "region")
-            .as_str()
-            .filter(|region| !region.is_empty())
-            .map(str::to_owned);
-        Place { region: field(3).or(region), account: field(4) }
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Place {
-    pub region: Option<String>,
-    pub account: Option<String>,
 }
 
 /// Some arguments take several ids in one string.

@@ -3,7 +3,7 @@
 use wildmatch::WildMatch;
 
 use super::text_index::{Pattern, TextIndex};
-use super::{Assumption, Evidence, Identity, InstanceId, Link, Model, Truth, Via};
+use super::{Assumption, Evidence, Identity, InstanceId, Link, Model, Naming, Truth, Via};
 use crate::catalog::{LinkEntry, Lookup};
 use crate::eval::Value;
 use crate::links::Candidates;
@@ -90,7 +90,8 @@ impl Model<'_> {
         if let Some(given) =
             criteria.iter().find(|it| matches!(it.subject, Subject::Attribute("id")))
         {
-            let links = self.identify(data, &given.values, &lookup.kind, false).into_iter();
+            let links =
+                self.identify(data, &given.values, &lookup.kind, Naming::AsUsual).into_iter();
             // Given a reference, it follows what that refers to, and hides nothing.
             return links
                 .map(|link| if link.via == Via::Directly { link } else { Link { via, ..link } })
@@ -203,9 +204,13 @@ impl Model<'_> {
         link: &LinkEntry,
     ) -> Truth {
         let is_unread = wanted.unread_source().is_some();
-        let wanted = self.identify(data, wanted, &link.kind, false);
-        let actual =
-            self.identify(candidate, &self.value(candidate, &link.path), &link.kind, false);
+        let wanted = self.identify(data, wanted, &link.kind, Naming::AsUsual);
+        let actual = self.identify(
+            candidate,
+            &self.value(candidate, &link.path),
+            &link.kind,
+            Naming::AsUsual,
+        );
         let is_sure =
             |link: &&Link| link.evidence.confidence() > crate::level::Confidence::Possible;
         let shared: Vec<&Link> =

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Evidence, InstanceId, Link, Model, Truth, Value, surest};
+use super::{Evidence, InstanceId, Link, Model, Naming, Truth, Value, surest};
 use crate::address::Mode;
 use crate::catalog::{LinkName, TraitName};
 use crate::config::Kind;
@@ -17,7 +17,7 @@ impl Model<'_> {
     /// The things of one kind that a value of `from` stands for.
     pub fn resolve(&self, from: InstanceId, value: &Value, kind: &str) -> Vec<Link> {
         let presence = self.presence(from);
-        let links = self.identify(from, value, kind, false);
+        let links = self.identify(from, value, kind, Naming::AsUsual);
         links.iter().filter_map(|link| link.under(&presence)).collect()
     }
 
@@ -37,7 +37,7 @@ impl Model<'_> {
                 }
             }
         });
-        let links = self.identify(from, &Value::list(candidates), kind, false);
+        let links = self.identify(from, &Value::list(candidates), kind, Naming::AsUsual);
         let mut named: Vec<InstanceId> = links.iter().filter_map(Link::managed).collect();
         named.sort();
         named.dedup();

@@ -20,13 +20,16 @@ mod naming;
 mod nested;
 mod obstacles;
 mod outside;
+mod places;
 mod policy;
+mod references;
 mod renames;
 mod role_names;
 mod sites;
 mod statements;
 mod stored;
 mod text_index;
+mod values;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -37,17 +40,19 @@ use rustc_hash::FxHashMap;
 pub(crate) use changes::{Change, Changes, Edited, Reason};
 pub(crate) use conditions::TraitMatch;
 pub(crate) use configured::Configured;
-pub(crate) use evidence::{Assumption, Evidence, Found, Unknown, surest};
+pub(crate) use evidence::{Assumption, Evidence, Found, Unknown, drop_doubtful, surest};
 pub(crate) use grants::{Grant, Role};
 pub(crate) use holdings::{Held, Holding};
-pub(crate) use identity::{Identity, Link, Place, Via};
+pub(crate) use identity::{Identity, Link, Naming, Via};
 pub(crate) use kept::Kept;
 pub(crate) use lookups::{Criterion, IndexKey, Subject, criteria};
 pub(crate) use obstacles::Obstacle;
 pub(crate) use outside::{Handle, Use};
+pub(crate) use places::Place;
 pub(crate) use policy::Coverage;
 pub(crate) use renames::{End, Likeness, Move, Rename};
-pub(crate) use stored::{Stored, Values};
+pub(crate) use stored::Stored;
+pub(crate) use values::Values;
 
 use crate::address::Address;
 use crate::catalog::{Catalog, Field, Kind, LinkName, Type};
@@ -204,6 +209,11 @@ impl<'a> Model<'a> {
             .filter(|(_, entry)| wanted(entry))
             .flat_map(|(name, _)| self.facts.instances(name))
             .collect()
+    }
+
+    /// Whether its instances are the objects of a plan or a state.
+    pub(super) fn is_stored(&self) -> bool {
+        self.has_changes() && self.has_real_ids()
     }
 
     /// Every instance, whether or not the catalog knows its type.

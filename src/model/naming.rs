@@ -10,6 +10,15 @@ const FRESH: [&str; 4] = ["bcrypt", "plantimestamp", "timestamp", "uuid"];
 /// How many resources a name is followed through.
 const HOPS: usize = 4;
 
+pub(super) fn is_unset(value: &Value) -> bool {
+    value.by_default().is_blank() == Some(true)
+}
+
+/// A state has `""` where a plan has `null`.
+pub(super) fn is_same_setting(before: &Value, after: &Value) -> bool {
+    before.same(after) || (is_unset(before) && is_unset(after))
+}
+
 impl Model<'_> {
     /// Whether its replacement has the same name, in the same place.
     pub fn keeps_unique_name(&self, instance: InstanceId) -> bool {
@@ -17,13 +26,10 @@ impl Model<'_> {
         let (Some(unique), Some(name)) = (&entry.unique, entry.path(Field::Name)) else {
             return false;
         };
-        let is_unset = |value: Value| value.by_default().is_blank() == Some(true);
-        // A state has "" where a plan has null.
         let stays = |path: &str| {
-            let (before, after) = (self.value(instance, path), self.value_after(instance, path));
-            before.same(&after) || (is_unset(before) && is_unset(after))
+            is_same_setting(&self.value(instance, path), &self.value_after(instance, path))
         };
-        !is_unset(self.value(instance, name))
+        !is_unset(&self.value(instance, name))
             && self.keeps(instance, name)
             && unique.scope().into_iter().all(stays)
     }
@@ -42,7 +48,7 @@ impl Model<'_> {
         let value = self.facts.written(instance, path);
         let presence = self.presence(instance);
         // A stored value does not show how it was made.
-        if self.has_changes() && self.has_real_ids() {
+        if self.is_stored() {
             let generators = self.instances(|entry| entry.has_trait(TraitName::GeneratesValue));
             let may_be_generated = generators
                 .into_iter()

@@ -1,6 +1,6 @@
 //! Whether a holder lets go before a delete that is about to happen.
 
-use super::{Action, Holding, Model, Step, Truth, Value};
+use super::{Action, Holding, Model, Naming, Step, Truth, Value};
 use crate::catalog::{Hold, TraitName};
 
 /// Why a holder is still there when a delete starts, from the mildest to the worst.
@@ -55,7 +55,7 @@ impl Model<'_> {
         let holder = holding.holder;
         let named = holding.through.map_or(holding.target, |carrier| carrier.instance);
         let is_named_in = |hold: &Hold, value: Value| {
-            let links = self.identify(holder, &value, &hold.kind, hold.by_name);
+            let links = self.identify(holder, &value, &hold.kind, Naming::of(hold));
             links.iter().any(|link| link.managed() == Some(named))
         };
         for hold in self.entry(holder).holds.iter().filter(|it| it.kind == holding.hold.kind) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Action, Evidence, Identity, InstanceId, Model, Value};
+use super::{Action, Evidence, Identity, InstanceId, Model, Naming, Value};
 use crate::catalog::Hold;
 use crate::eval::{Exported, RootId, Term};
 use crate::source::Name;
@@ -118,7 +118,7 @@ impl<'a> Model<'a> {
                 evidence,
             }));
         };
-        let links = self.identify(holder, value, &hold.kind, hold.by_name);
+        let links = self.identify(holder, value, &hold.kind, Naming::of(hold));
         self.may_follow(holder, &hold.kind, links.len());
         for link in links {
             match link.target {
@@ -137,7 +137,7 @@ impl<'a> Model<'a> {
         if self.has_real_ids() && !hold.by_name {
             for (_, leaf) in value.leaves() {
                 for text in super::identity::fields(&leaf) {
-                    let links = self.identify(holder, &text, &hold.kind, false);
+                    let links = self.identify(holder, &text, &hold.kind, Naming::AsUsual);
                     if let (Some(text), [link]) = (text.as_str(), links.as_slice())
                         && link.managed().is_none()
                     {
@@ -163,10 +163,5 @@ impl<'a> Model<'a> {
             }
             _ => false,
         }
-    }
-
-    fn creates_kind(&self, kind: &str) -> bool {
-        let Some(changes) = self.facts.changes() else { return false };
-        self.catalog.types_of_kind(kind).any(|type_name| changes.creates(type_name))
     }
 }

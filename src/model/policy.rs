@@ -3,7 +3,7 @@
 
 use super::identity::name_in_arn;
 use super::statements::Document;
-use super::{InstanceId, Model, kind};
+use super::{InstanceId, Model, Naming, kind};
 use crate::catalog::{Field, ManagedPolicies};
 use crate::eval::{Term, Value};
 
@@ -81,7 +81,7 @@ impl Model<'_> {
 
     /// The policies of this configuration that an ARN among the arguments of `owner` may name.
     pub(super) fn policies_at(&self, owner: InstanceId, arn: &Value) -> Vec<InstanceId> {
-        let links = self.identify(owner, arn, kind::POLICY, false);
+        let links = self.identify(owner, arn, kind::POLICY, Naming::AsUsual);
         links.iter().filter_map(|link| link.managed()).collect()
     }
 

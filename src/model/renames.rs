@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Action, Changes, InstanceId, Model, Reason, Value};
+use super::naming::{is_same_setting, is_unset};
+use super::{Action, Changes, InstanceId, Model, Reason};
 use crate::address::{Address, Key, ModulePath};
 use crate::catalog::{Field, Type};
 use crate::source::Name;
@@ -201,8 +202,7 @@ impl Model<'_> {
             self.action(instance) == Some(Action::Delete)
                 && own.is_none_or(|own| *self.address(own.to) == destination)
         };
-        let types = self.facts.types();
-        if !is_declared && types.iter().flat_map(|it| self.facts.instances(it)).all(goes_along) {
+        if !is_declared && self.stored_objects().all(goes_along) {
             broad
         } else {
             Move::of_instance(&from, &to)
@@ -220,7 +220,6 @@ fn same_names(
     let (Some(unique), Some(name)) = (&entry.unique, entry.path(Field::Name)) else {
         return Vec::new();
     };
-    let is_unset = |value: &Value| value.by_default().is_blank() == Some(true);
     let mut by_name: FxHashMap<u64, Vec<InstanceId>> = FxHashMap::default();
     for &new in created {
         let value = changes.after(new, name);
@@ -231,11 +230,8 @@ fn same_names(
     let mut pairs = Vec::new();
     for &old in deleted {
         for &new in by_name.get(&changes.before(old, name).fingerprint()).into_iter().flatten() {
-            // A state has "" where a plan has null.
-            let is_shared = |path: &str| {
-                let (before, after) = (changes.before(old, path), changes.after(new, path));
-                before.same(&after) || (is_unset(&before) && is_unset(&after))
-            };
+            let is_shared =
+                |path: &str| is_same_setting(&changes.before(old, path), &changes.after(new, path));
             if unique.scope().into_iter().all(is_shared) && changes.share_provider(old, new) {
                 pairs.push((old, new));
             }

@@ -72,7 +72,7 @@ impl Model<'_> {
         let tree = self.source.tree;
         let Some((unit, item)) = self.node(instance) else { return evidence };
         // A stored value is real, whatever its source is.
-        let is_stored = self.has_changes() && self.has_real_ids();
+        let is_stored = self.is_stored();
         if is_stored || tree.units[unit].origin != Origin::Local {
             return evidence;
         }

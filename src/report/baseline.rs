@@ -33,10 +33,10 @@ struct Entry {
 impl Baseline {
     pub fn of(report: &Report, base: &Path) -> Self {
         let entry = |it: &Finding| Entry {
-            root: relative(&it.resources[0].root, base),
-            address: it.resources[0].address.clone(),
+            root: relative(&it.subject().root, base),
+            address: it.subject().address.clone(),
             rule: it.rule.to_string(),
-            planned: it.resources[0].input.is_some(),
+            planned: it.subject().input.is_some(),
             fingerprint: it.fingerprint.clone(),
         };
         let mut findings: Vec<Entry> = report.findings.iter().map(entry).collect();
@@ -77,7 +77,7 @@ impl Baseline {
         let listed: FxHashSet<(&str, &str)> =
             self.findings.iter().map(|entry| (&*entry.rule, &*entry.address)).collect();
         let is_listed = |finding: &Finding| {
-            listed.contains(&(finding.rule.name(), finding.resources[0].address.as_str()))
+            listed.contains(&(finding.rule.name(), finding.subject().address.as_str()))
         };
         !report.findings.iter().any(|finding| known.contains(finding.fingerprint.as_str()))
             && report.findings.iter().any(is_listed)

@@ -4,15 +4,10 @@
 use serde_json::json;
 
 use super::{View, paragraphs, to_json};
-use crate::gap::Gap;
 use crate::level::Severity;
 use crate::source::Location;
 use crate::wording;
 use crate::words::{printable, printable_lines};
-
-fn failures<'v>(view: &View<'v>) -> impl Iterator<Item = &'v Gap> {
-    view.report.gaps.iter().filter(|gap| gap.kind.is_failure())
-}
 
 /// <https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands>
 pub(super) fn github(view: &View) -> String {
@@ -44,7 +39,8 @@ pub(super) fn github(view: &View) -> String {
             if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
         annotation(level, finding.rule.name(), &finding.location, &paragraphs(finding).join("\n"))
     });
-    failures(view)
+    view.report
+        .failures()
         .map(|gap| annotation("error", gap.kind.name(), &gap.location, &printable(&gap.message)))
         .chain(findings)
         .collect()
@@ -67,7 +63,7 @@ pub(super) fn gitlab(view: &View) -> String {
             "location": { "path": path, "lines": { "begin": begin } },
         })
     };
-    let gaps = failures(view).map(|gap| {
+    let gaps = view.report.failures().map(|gap| {
         let path = gap
             .location
             .as_ref()
@@ -112,7 +108,9 @@ pub(super) fn junit(view: &View) -> String {
             escape(name)
         )
     };
-    let mut cases: Vec<String> = failures(view)
+    let mut cases: Vec<String> = view
+        .report
+        .failures()
         .map(|gap| {
             case(
                 gap.kind.name(),
@@ -137,7 +135,7 @@ pub(super) fn junit(view: &View) -> String {
         };
         cases.push(case(
             finding.rule.name(),
-            &format!("{} at {}", finding.resources[0].address, view.place_of(finding)),
+            &format!("{} at {}", finding.subject().address, view.place_of(finding)),
             content,
         ));
     }

@@ -7,7 +7,7 @@ use crate::finding::{Advice, Finding};
 use crate::words::{count, printable};
 
 /// GitHub refuses a comment of more than 65,536 characters.
-const BUDGET: usize = 55_000;
+pub(super) const BUDGET: usize = 55_000;
 /// How many related resources a finding shows.
 const RELATED: usize = 8;
 
@@ -17,7 +17,7 @@ pub(super) fn render(view: &View) -> String {
         "## tfsnag\n\n{}\n\n",
         summary.iter().map(|line| plain(line)).collect::<Vec<_>>().join("  \n")
     );
-    for gap in view.report.gaps.iter().filter(|gap| gap.kind.is_failure()).take(RELATED) {
+    for gap in view.report.failures().take(RELATED) {
         page += &format!("> **Not checked:** {}\n\n", prose(&view.describe(gap)));
     }
     let screen = Screen::new(view);
@@ -76,7 +76,7 @@ fn section(view: &View, cause: &Cause) -> String {
     if !holders.is_empty() {
         text += &format!(
             "```mermaid\nflowchart LR\n  blocked[\"delete {}\"]\n",
-            mermaid_label(&finding.resources[0].address)
+            mermaid_label(&finding.subject().address)
         );
         text.extend(holders.iter().enumerate().map(|(index, it)| {
             format!("  holder{index}[\"{}\"] -- holds --> blocked\n", mermaid_label(&it.address))
@@ -95,7 +95,7 @@ fn what_to_do(finding: &Finding) -> String {
 }
 
 /// A numbered list.
-pub(super) fn ways(ways: &[Advice]) -> String {
+fn ways(ways: &[Advice]) -> String {
     let mut text = String::new();
     for (index, advice) in ways.iter().enumerate() {
         text += &format!("{}. {}\n", index + 1, prose(&advice.title));
@@ -103,7 +103,7 @@ pub(super) fn ways(ways: &[Advice]) -> String {
             text += &format!("   - {}\n", prose(step));
         }
         if let Some(snippet) = &advice.snippet {
-            let fence = "`".repeat(longest_backticks(snippet).max(2) + 1);
+            let fence = fence(snippet);
             let lines = snippet
                 .lines()
                 .map(|line| format!("   {}\n", printable(&line.replace('\t', "  "))));
@@ -155,6 +155,11 @@ pub(super) fn prose(text: &str) -> String {
         let gap = if all.ends_with('`') && next.starts_with('`') { " " } else { "" };
         all + gap + &next
     })
+}
+
+/// What opens and closes a block of code, and is in no line of it.
+pub(super) fn fence(code: &str) -> String {
+    "`".repeat(longest_backticks(code).max(2) + 1)
 }
 
 #[cfg(test)]

@@ -94,10 +94,10 @@ impl<'r> Screen<'r> {
 impl Cause<'_> {
     /// The sentence that names the other subjects, if there are any.
     pub fn same_for(&self) -> Option<String> {
-        let own = &self.first.resources[0].address;
+        let own = &self.first.subject().address;
         let mut subjects: Vec<String> = Vec::new();
         for other in &self.others {
-            subjects.push(other.resources[0].address.clone());
+            subjects.push(other.subject().address.clone());
         }
         subjects.sort();
         subjects.dedup();
@@ -170,7 +170,7 @@ fn shared(finding: &Finding) -> Vec<Shared<'_>> {
     if !finding.related.is_empty() {
         let related = finding.related.iter();
         let parties = related.map(|it| (it.address.as_str(), it.message.as_str())).collect();
-        all.push(Shared::Parties { root: &finding.resources[0].root, parties });
+        all.push(Shared::Parties { root: &finding.subject().root, parties });
     }
     let mut edits = Vec::new();
     for remedy in &finding.remedies {

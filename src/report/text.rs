@@ -63,7 +63,7 @@ fn end_paragraph(text: &mut String) {
 
 /// The inputs that could not be checked.
 pub(crate) fn failures(view: &View) -> String {
-    let failures = view.report.gaps.iter().filter(|gap| gap.kind.is_failure());
+    let failures = view.report.failures();
     failures.map(|gap| failure(view, gap)).collect()
 }
 
@@ -175,7 +175,7 @@ fn origin(view: &View, finding: &Finding) -> Option<String> {
             origins.push(origin);
         }
     }
-    let root = finding.resources[0].root.as_path();
+    let root = finding.subject().root.as_path();
     let is_in_its_root =
         finding.location.as_ref().is_some_and(|it| it.file.path.parent() == Some(root));
     let summary = &view.report.summary;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::catalog::{RuleId, TraitName};
 use crate::finding::{Draft, Drafted, Held, Mention, MergeKey, Outsider, Problem, Risk, Tie, Way};
 use crate::level::{Confidence, Severity};
-use crate::model::{Evidence, InstanceId, Model, Obstacle, kind, surest};
+use crate::model::{Evidence, InstanceId, Model, Obstacle, drop_doubtful, kind, surest};
 
 /// What holds an instance of the model from other roots.
 pub(crate) type HoldersOf<'h> = &'h dyn Fn(InstanceId) -> Vec<Outsider>;
@@ -132,10 +132,7 @@ pub(crate) fn unordered_units(holder: InstanceId, held: Vec<Outsider>, way: Way)
 
 /// Each outsider once, at its worst, and no doubtful one beside a sure one.
 fn worth_naming(mut outsiders: Vec<Outsider>) -> Vec<Outsider> {
-    let is_sure = |it: &Outsider| it.evidence.confidence() > Confidence::Possible;
-    if outsiders.iter().any(is_sure) {
-        outsiders.retain(is_sure);
-    }
+    drop_doubtful(&mut outsiders, |it| &it.evidence);
     outsiders.sort_by(|a, b| {
         let gravity = |it: &Outsider| (it.tie, it.evidence.confidence());
         (&a.root, &a.address).cmp(&(&b.root, &b.address)).then(gravity(b).cmp(&gravity(a)))

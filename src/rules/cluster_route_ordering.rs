@@ -6,7 +6,7 @@ use super::{Check, Level, Rule};
 use crate::catalog::{LinkName, RuleId, TraitName};
 use crate::finding::{Draft, Problem, Risk, Teardown};
 use crate::level::Severity;
-use crate::model::{Assumption, Evidence, Found, InstanceId, Model, kind};
+use crate::model::{Assumption, Found, InstanceId, Model, kind};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::ClusterRouteOrdering,
@@ -38,11 +38,11 @@ fn check(_: &Rule, model: &Model) -> Vec<Draft> {
         let own = egress(model, &nodes);
         let onward = egress(model, &own.gateways);
         for Found { instance: object, evidence } in objects {
-            let mut needed = unordered(model, object, &evidence, &own.parts);
+            let mut needed = must_outlive::all_of(model, object, &evidence, &own.parts);
             // A NAT gateway needs its own route too. That completes the advice, but the reports
             // are all of the nodes' routes, so it is no finding alone.
             if !needed.is_empty() {
-                needed.extend(unordered(model, object, &evidence, &onward.parts));
+                needed.extend(must_outlive::all_of(model, object, &evidence, &onward.parts));
             }
             let problem = Problem::Teardown(Teardown::RouteGoesFirst);
             let draft = must_outlive::draft(model, object.into(), problem, needed);
@@ -114,19 +114,4 @@ fn egress(model: &Model, residents: &[InstanceId]) -> Egress {
 fn is_in(model: &Model, route: InstanceId, table: &Found) -> bool {
     let tables = model.linked_here(route, LinkName::RouteTable);
     route == table.instance || tables.iter().any(|it| it.instance == table.instance)
-}
-
-fn unordered(
-    model: &Model,
-    object: InstanceId,
-    evidence: &Evidence,
-    parts: &[Found],
-) -> Vec<Found> {
-    let mut needed = Vec::new();
-    for part in parts {
-        if let Some(evidence) = evidence.and(&part.evidence) {
-            needed.push(Found { instance: part.instance, evidence });
-        }
-    }
-    must_outlive::unordered(model, object, needed)
 }

@@ -5,7 +5,7 @@ use super::{Check, Level, LiveCheck, Rule};
 use crate::catalog::{LinkName, RuleId};
 use crate::finding::{Draft, Mention, Part, Problem, Way};
 use crate::level::Severity;
-use crate::model::{Evidence, InstanceId, Model, kind};
+use crate::model::{Evidence, InstanceId, Model, Naming, kind};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::EmrDefaultSecurityGroups,
@@ -55,7 +55,7 @@ fn check(_: &Rule, model: &Model) -> Vec<Draft> {
 fn left_to_emr(model: &Model, cluster: InstanceId, path: &str) -> Option<Evidence> {
     // Once the cluster exists, an empty slot holds the id of the group that EMR made.
     if model.has_real_ids() && model.value(cluster, path).is_known() {
-        let groups = model.links(cluster, path, kind::SECURITY_GROUP, false);
+        let groups = model.links(cluster, path, kind::SECURITY_GROUP, Naming::AsUsual);
         if groups.iter().all(|group| group.managed().is_none()) {
             return Some(Evidence::default());
         }

@@ -9,8 +9,11 @@ use super::shapes::same_name::{self, Reuse};
 use super::{Check, Level, Rule};
 use crate::catalog::{Field, LinkName, Logs, RuleId};
 use crate::finding::{Draft, Part, Problem, Risk, Teardown, TeardownWay, Way};
-use crate::level::{Confidence, Severity};
-use crate::model::{Assumption, Coverage, Evidence, Found, InstanceId, Model, Value, kind, surest};
+use crate::level::Severity;
+use crate::model::{
+    Assumption, Coverage, Evidence, Found, InstanceId, Model, Naming, Value, drop_doubtful, kind,
+    surest,
+};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::LogGroupRecreated,
@@ -94,7 +97,7 @@ fn as_writer(model: &Model, instance: InstanceId, logs: &Logs, group: &Found) ->
     };
     let is_about_group = |resource: &Value| is_about(model, resource, group.instance);
     let mut granting = Vec::new();
-    for role in model.links(instance, path, kind::ROLE, true) {
+    for role in model.links(instance, path, kind::ROLE, Naming::AlsoByName) {
         let grants = model.grants_to(instance, role.target);
         if grants.iter().any(|grant| model.denies_on(grant, ACTION, &is_about_group)) {
             continue;
@@ -113,9 +116,7 @@ fn as_writer(model: &Model, instance: InstanceId, logs: &Logs, group: &Found) ->
         }
     }
     let evidence = surest(&granting, |it| &it.evidence)?.evidence.clone();
-    if evidence.confidence() > Confidence::Possible {
-        granting.retain(|it| it.evidence.confidence() > Confidence::Possible);
-    }
+    drop_doubtful(&mut granting, |it| &it.evidence);
     Some(Writer { instance, grants: granting, evidence })
 }
 

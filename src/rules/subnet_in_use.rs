@@ -5,8 +5,8 @@ use super::shapes::in_use;
 use super::{Check, Level, LiveCheck, Rule};
 use crate::catalog::{Holder, OnChange, RuleId, TraitName};
 use crate::finding::{Draft, Fate, Held, HeldBy, Mention, Part, Problem, Way};
-use crate::level::{Confidence, Severity};
-use crate::model::{Holding, InstanceId, Model, Via, kind, surest};
+use crate::level::Severity;
+use crate::model::{Holding, InstanceId, Model, Via, drop_doubtful, kind, surest};
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::SubnetInUse,
@@ -81,11 +81,7 @@ fn fate(model: &Model, holding: &Holding) -> Option<Fate> {
 }
 
 fn draft(model: &Model, subnet: InstanceId, mut tenants: Vec<Tenant>) -> Option<Draft> {
-    // A doubtful holder is not named beside a sure one.
-    let is_sure = |it: &Tenant| it.holding.evidence.confidence() > Confidence::Possible;
-    if tenants.iter().any(is_sure) {
-        tenants.retain(is_sure);
-    }
+    drop_doubtful(&mut tenants, |it| &it.holding.evidence);
     let all: Vec<&Holding> = tenants.iter().map(|it| it.holding).collect();
     let stuck: Vec<&Holding> =
         tenants.iter().filter(|it| it.fate.never_leaves()).map(|it| it.holding).collect();

@@ -127,13 +127,8 @@ impl Wording<'_, '_> {
         };
         let mut advice = Advice::new("other-root-first", title);
         if needs_twin {
-            let unique = kind.unique.as_ref().map(|it| format!(", with {it}")).unwrap_or_default();
             advice = advice
-                .step(format!(
-                    "Undo the change to {name}, and declare the new {} in a block of its \
-                     own{unique}.",
-                    kind.noun()
-                ))
+                .step(self.declare_twin(*target))
                 .step("Publish the new one in place of the old, and apply this root.");
         } else if self.model.is_deleted(*target) {
             advice = advice.step(format!("Undo the change to {name} for now."));

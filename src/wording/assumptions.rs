@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Wording;
 use crate::eval::{Term, Value};
+use crate::eval::{is_description, is_of_other_root};
 use crate::level::Confidence;
 use crate::model::{Assumption, Evidence, Model, Unknown};
 use crate::words::few;
@@ -120,7 +121,7 @@ pub(crate) fn stated(model: &Model, evidence: &Evidence) -> Evidence {
     let mut texts = Vec::new();
     for (condition, holds) in evidence.conditions() {
         // A condition of the held root comes again with the target, in that root's own words.
-        if !model.origins(condition).iter().any(|name| name.contains(" in ")) {
+        if !model.origins(condition).iter().any(|name| is_of_other_root(name)) {
             texts.extend(switch(condition, holds));
         }
     }
@@ -176,7 +177,7 @@ fn switch(condition: &Value, holds: bool) -> Option<String> {
     match condition.term()? {
         Term::Input { name, .. } => Some(format!("{name} is {holds}")),
         // The evaluator words the conditions that it makes up itself.
-        Term::Unread(text, 0) if text.contains(' ') => Some(text.to_string()),
+        Term::Unread(text, 0) if is_description(text) => Some(text.to_string()),
         _ => None,
     }
 }

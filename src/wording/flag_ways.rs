@@ -1,13 +1,12 @@
 //! Words the ways that change a resource's own arguments before its delete.
 
 use super::Wording;
-use crate::catalog::{Cure, Field};
+use crate::catalog::Cure;
 use crate::config::Origin;
 use crate::finding::{Advice, Edit, Remedy};
 use crate::graph::Node;
-use crate::model::{InstanceId, kind};
+use crate::model::InstanceId;
 use crate::placing::{FlagPlace, Repeat};
-use crate::source::Name;
 use crate::syntax::Expr;
 
 const APPLY_FIRST: &str = "Apply that on its own first: a delete sees only the stored value.";
@@ -67,7 +66,7 @@ impl Wording<'_, '_> {
         let units = &self.model.source.tree.units;
         let is_editable = |node: Node| units[node.0].origin == Origin::Local;
         let origin = self.model.flag_origin(on, own).filter(|(node, _)| is_editable(*node));
-        // A cure of the user's may be a whole block, and so no one argument.
+        // A cure may be a whole block, and so no one argument.
         let (Some((node, argument)), false) = (origin, value.is_empty() || value.contains('\n'))
         else {
             let name = &self.model.address(on).resource.name;
@@ -92,7 +91,8 @@ impl Wording<'_, '_> {
         }
         let line = format!("{argument} = {value}");
         let advice = advice.snippet(self.cure_snippet(cure, &line, &item.name, Some(node), &place));
-        if node.0 != 0 && !cure.saves_data {
+        let (unit, _) = node;
+        if units[unit].caller.is_some() && !cure.saves_data {
             const SHARED: &str = "That changes it for every caller of the module. If one of them \
                                   is to stay as it is, make it an input.";
             return advice.step(APPLY_FIRST).caution(SHARED);
@@ -121,64 +121,5 @@ impl Wording<'_, '_> {
             snippet += &format!("\n\n# Beside it:\n{}", fill(beside));
         }
         snippet
-    }
-
-    /// The arguments are ignored on a cluster that exists, since a change would replace it.
-    pub(super) fn own_emr_groups(
-        &self,
-        cluster: InstanceId,
-        vpc: InstanceId,
-        paths: &[Name],
-    ) -> Option<Advice> {
-        let catalog = self.model.catalog;
-        let mut types = catalog.types_of_kind(kind::SECURITY_GROUP);
-        let (group_type, scope, revoke) = types.find_map(|name| {
-            let entry = catalog.get(name)?;
-            Some((name, entry.path(Field::Scope)?, entry.path(Field::Revoke)?))
-        })?;
-        let block = self.block(cluster);
-        let mut advice = Advice::new("own-groups", format!("Give {block} groups of your own."));
-        let is_single = self.model.node(vpc).is_some_and(|node| self.placer.repeat(node).is_none());
-        let vpc_id = if is_single && self.model.are_in_one_module(cluster, vpc) {
-            format!("{}.id", self.model.address(vpc).resource)
-        } else {
-            advice = advice.step(format!("VPC_ID is the id of {}.", self.block(vpc)));
-            "VPC_ID".to_owned()
-        };
-
-        let (mut groups, mut arguments, mut ignored) = (String::new(), String::new(), Vec::new());
-        let (outer, _) = paths.first()?.split_once('.')?;
-        for link in self.model.entry(cluster).links.iter().filter(|it| paths.contains(&it.path)) {
-            let (_, argument) = link.path.split_once('.')?;
-            let label = link.label.as_deref().unwrap_or(argument);
-            let name = format!("{}_{label}", self.model.address(cluster).resource.name);
-            let width = revoke.len();
-            groups += &format!(
-                "resource \"{group_type}\" \"{name}\" {{\n  {scope:width$} = {vpc_id}\n  \
-                 {revoke} = true\n}}\n\n"
-            );
-            arguments += &format!("{argument} = {group_type}.{name}.id\n");
-            ignored.push(format!("    {outer}[0].{argument},\n"));
-        }
-        let snippet = format!(
-            "{groups}# In `{outer}` of {block}:\n{arguments}\n# In {block}:\n\
-             lifecycle {{\n  ignore_changes = [\n{}  ]\n}}",
-            ignored.concat()
-        );
-        let advice = advice
-            .step("In a private subnet, give it a service access group too, in the same way.")
-            .caution(
-                "`ignore_changes` leaves a running cluster as it is, so this helps the next one.",
-            );
-        Some(self.in_block_of(cluster, advice.snippet(snippet)))
-    }
-
-    pub(super) fn delete_emr_groups(&self, vpc: InstanceId) -> Advice {
-        let title = format!(
-            "Delete the groups named ElasticMapReduce-* in {} yourself, once no cluster runs \
-             there.",
-            self.name(vpc)
-        );
-        Advice::new("manual", title).step("Revoke their rules first, since they name each other.")
     }
 }

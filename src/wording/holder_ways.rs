@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Wording;
 use crate::catalog::{Field, Holder, TraitName};
 use crate::finding::{Advice, Edit, Held, HeldBy, Prefix, Problem, Remedy, takes_prefix};
-use crate::model::{Action, InstanceId, Via, kind};
+use crate::model::{InstanceId, Via, kind};
 
 const CREATE_FIRST: &str = "lifecycle {\n  create_before_destroy = true\n}";
 
@@ -134,13 +134,10 @@ impl Wording<'_, '_> {
         let needs_twin = is_replaced && kind.exclusive.is_none();
         let mut advice = if self.model.is_deleted(*target) {
             let advice = Advice::new("two-applies", "Use two applies.");
-            match (&kind.unique, needs_twin) {
-                (_, false) => advice.step(format!("Undo the change to {name} for now.")),
-                (unique, true) => advice.step(format!(
-                    "Undo the change to {name}, and declare the new {} in a block of its own{}.",
-                    kind.noun(),
-                    unique.as_ref().map(|it| format!(", with {it}")).unwrap_or_default()
-                )),
+            if needs_twin {
+                advice.step(self.declare_twin(*target))
+            } else {
+                advice.step(format!("Undo the change to {name} for now."))
             }
         } else {
             Advice::new(
@@ -175,7 +172,7 @@ impl Wording<'_, '_> {
     ) -> Advice {
         let HeldBy { instance, path, carrier, is_only, .. } = by;
         let (holder, entry) = (self.block(*instance), self.model.entry(*instance));
-        if matches!(self.model.action(*instance), Some(Action::Forget | Action::ForgetThenCreate)) {
+        if self.model.is_forgotten(*instance) {
             advice = advice.step(format!("Go on managing {holder} until then."));
         }
         if let Some(carrier) = carrier {
@@ -299,10 +296,21 @@ impl Wording<'_, '_> {
         }
     }
 
-    pub(super) fn replace_delete_first(&self, grant: InstanceId) -> Advice {
-        let block = self.block(grant);
+    /// The step that lets the old and the new one exist side by side.
+    pub(super) fn declare_twin(&self, target: InstanceId) -> String {
+        let kind = self.model.kind_of(target);
+        format!(
+            "Undo the change to {}, and declare the new {} in a block of its own{}.",
+            self.name(target),
+            kind.noun(),
+            kind.unique.as_ref().map(|it| format!(", with {it}")).unwrap_or_default()
+        )
+    }
+
+    pub(super) fn replace_delete_first(&self, instance: InstanceId) -> Advice {
+        let block = self.block(instance);
         let is_own = |node| self.placer.item(node).declaration.creates_before_destroying();
-        let step = if self.model.node(grant).is_some_and(is_own) {
+        let step = if self.model.node(instance).is_some_and(is_own) {
             "Remove its `create_before_destroy`, and that of anything that depends on it."
         } else {
             "It inherits `create_before_destroy`: remove that from whatever depends on it."

@@ -4,6 +4,7 @@
 mod across;
 mod assumptions;
 mod edits;
+mod emr_ways;
 mod flag_ways;
 mod holder_ways;
 mod kept;

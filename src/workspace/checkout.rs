@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::discovery::sources_in;
 use super::walk::{configuration_under, is_copy};
 use super::{Callers, Discovery, Disk, repository_of};
 use crate::analysis::{
@@ -88,13 +89,11 @@ impl Index {
 
 /// Whether a text has a `module` block, and a `source` that is not plain text.
 fn may_compute_source(text: &str) -> bool {
-    let is_computed = |(at, word): (usize, &str)| {
-        let after = text[at + word.len()..].trim_start_matches(['"', ' ', '\t']);
-        let Some(value) = after.strip_prefix(['=', ':']) else { return false };
-        let value = value.trim_start().lines().next().unwrap_or_default();
-        !value.starts_with('"') || value.contains("${")
+    let is_computed = |value: &str| {
+        let line = value.lines().next().unwrap_or_default();
+        !line.starts_with('"') || line.contains("${")
     };
-    text.contains("module") && text.match_indices("source").any(is_computed)
+    text.contains("module") && sources_in(text).any(is_computed)
 }
 
 impl Repository for Checkout<'_> {

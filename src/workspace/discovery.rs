@@ -25,6 +25,14 @@ pub(crate) struct Discovery<'a> {
 /// For each directory, those that seem to call it. For a file, the Terragrunt units that read it.
 pub(crate) type Callers = FxHashMap<PathBuf, BTreeSet<PathBuf>>;
 
+/// What follows each `source =` in a text, in either syntax, without parsing it.
+pub(super) fn sources_in(text: &str) -> impl Iterator<Item = &str> {
+    memchr::memmem::find_iter(text.as_bytes(), "source").filter_map(|at| {
+        let after = text[at + "source".len()..].trim_start_matches(['"', ' ', '\t']);
+        Some(after.strip_prefix(['=', ':'])?.trim_start())
+    })
+}
+
 fn directories_of(files: &[PathBuf]) -> BTreeSet<PathBuf> {
     let mut dirs: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
     dirs.dedup();
@@ -111,12 +119,8 @@ impl<'a> Discovery<'a> {
             return reached.map(|path| (path.clone(), dir.to_owned())).collect();
         }
         let text = files.read(file).unwrap_or_default();
-        let quoted = memchr::memmem::find_iter(text.as_bytes(), "source").filter_map(|at| {
-            let value = text[at + "source".len()..]
-                .trim_start_matches(['"', ' ', '\t'])
-                .strip_prefix(['=', ':'])?;
-            value.trim_start().strip_prefix('"')?.split('"').next()
-        });
+        let quoted =
+            sources_in(&text).filter_map(|value| value.strip_prefix('"')?.split('"').next());
         let paths = quoted
             .filter(|source| is_local_source(source))
             .map(|source| dir.join(source.replace('\\', "/")));

@@ -14,7 +14,7 @@ use crate::address::Address;
 use crate::analysis::collect::Scope;
 use crate::analysis::{Analysis, Collector, entry_points};
 use crate::config::{Inputs, Module};
-use crate::eval::RootId;
+use crate::eval::{RootId, is_description};
 use crate::files::relative;
 use crate::finding::{Drafted, Tie};
 use crate::gap::{Gap, GapKind};
@@ -123,11 +123,8 @@ impl Analysis<'_> {
         let inputs = self.inputs(&module).into_iter().nth(linker.root(id).run)?;
         let tree = self.tree_with(module, &inputs);
         // Code that is gone or unread has not destroyed anything.
-        let is_unread = !tree.gaps.iter().all(|gap| !gap.kind.is_failure())
-            || tree
-                .units
-                .iter()
-                .any(|unit| unit.module.gaps.iter().any(|gap| gap.kind.is_failure()));
+        let is_unread = tree.gaps.iter().any(|gap| gap.kind.is_failure())
+            || tree.units.iter().any(|unit| unit.module.is_broken());
         if is_unread || tree.units[0].module.files.is_empty() {
             return None;
         }
@@ -152,7 +149,7 @@ impl Analysis<'_> {
                         || after
                             .value(it, &used.hold.path)
                             .unread_source()
-                            .is_some_and(|it| it.contains(' '))
+                            .is_some_and(is_description)
                 });
                 let is_held = remaining.iter().any(|it| it.target == used.target && is_heir(it));
                 if is_held || is_stuck { Tie::Stays } else { Tie::LetsGo }

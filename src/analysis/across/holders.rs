@@ -232,7 +232,7 @@ impl Holders {
         chains: &mut Vec<Vec<&'h Summarised>>,
     ) {
         for used in handles.iter().filter_map(|handle| self.by_target.get(handle)).flatten() {
-            if matches!(used.target, Handle::Name { .. }) && !may_share(place, &used.place) {
+            if matches!(used.target, Handle::Name { .. }) && !place.may_share_names(&used.place) {
                 continue;
             }
             chain.push(used);
@@ -246,12 +246,6 @@ impl Holders {
     }
 }
 
-/// Whether a name can mean the same thing in both places. A global thing has no region.
-fn may_share(a: &Place, b: &Place) -> bool {
-    let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
-    !differ(&a.account, &b.account) && !differ(&a.region, &b.region)
-}
-
 /// The holder at the end of a chain, unless it is harmless.
 fn judge(target: &Target, chain: &[&Summarised]) -> Option<Outsider> {
     let Target { model, instance, own_roots } = target;
@@ -260,16 +254,25 @@ fn judge(target: &Target, chain: &[&Summarised]) -> Option<Outsider> {
     if own_roots.contains(&holder.root) {
         return None;
     }
+    // The group's delete revokes the rules that name it.
+    if holder.class == Holder::Rule && model.revokes_rules(*instance) {
+        return None;
+    }
+    // These are held by the interfaces of what runs, and not by being named.
     let is_subnet = model.is_of_kind(*instance, kind::SUBNET);
     let is_in_template = model.is_of_kind(*instance, kind::SECURITY_GROUP) && !carriers.is_empty();
     let needs_to_run = is_subnet || is_in_template;
+    if needs_to_run && holder.is_idle {
+        return None;
+    }
+    // A cluster's instances are holders of their own.
+    if is_subnet && holder.is_placed_by_members {
+        return None;
+    }
+    // Of the subnets in its group, a holder with one zone is only in those of that zone.
     let zone = model.field(*instance, Field::Zone).to_text();
-    let is_in_other_zone =
-        !carriers.is_empty() && zone.is_some() && holder.zone.is_some() && zone != holder.zone;
-    if (holder.class == Holder::Rule && model.revokes_rules(*instance))
-        || (needs_to_run && holder.is_idle)
-        || (is_subnet && (holder.is_placed_by_members || is_in_other_zone))
-    {
+    let is_in_other_zone = zone.is_some() && holder.zone.is_some() && zone != holder.zone;
+    if is_subnet && !carriers.is_empty() && is_in_other_zone {
         return None;
     }
 
@@ -278,6 +281,7 @@ fn judge(target: &Target, chain: &[&Summarised]) -> Option<Outsider> {
         outsider.evidence = outsider.evidence.and(&carrier.outsider.evidence)?;
         outsider.carrier = Some(carrier.outsider.address.to_string());
     }
+    // AWS chooses among the subnets that it is given, unless its zone says which.
     if let Some(placement) = &holder.placement
         && model.has_changes()
         && needs_to_run

@@ -156,6 +156,12 @@ impl<'a> Linker<'a> {
         (first..self.roots.len()).take_while(|&id| self.roots[id].dir == dir).map(RootId).collect()
     }
 
+    /// The runs of a root that `[[links]]` names, by its path from the settings.
+    pub(super) fn runs_of_producer(&self, producer: &Path) -> Vec<RootId> {
+        let top = self.analysis.project.settings.dir().unwrap_or(Path::new(""));
+        self.runs_in(&normalize(&top.join(producer)))
+    }
+
     pub(super) fn inputs(&self, id: RootId) -> &Inputs {
         let root = self.root(id);
         root.inputs
@@ -254,8 +260,7 @@ impl Reader<'_, '_> {
         let settings = &self.linker.analysis.project.settings;
         let link = settings.link(&self.own().dir, data);
         let Some(producer) = link.and_then(|it| it.producer.as_ref()) else { return Settled::Not };
-        let dir = normalize(&settings.dir().unwrap_or(Path::new("")).join(producer));
-        Settled::To(self.linker.runs_in(&dir))
+        Settled::To(self.linker.runs_of_producer(producer))
     }
 
     /// Of the roots that fit a read, the nearest in the reader's own environment.

@@ -6,6 +6,7 @@
 
 mod edits;
 mod findable;
+mod graph;
 mod holders;
 mod linker;
 mod lookups;

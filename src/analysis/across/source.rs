@@ -1,6 +1,7 @@
 //! Summarises roots from their source, with the values that they read from each other.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
@@ -105,5 +106,18 @@ impl Linker<'_> {
             }
         }
         holders
+    }
+}
+
+impl Analysis<'_> {
+    /// What holds some instances of a root from the other roots, for a hover.
+    pub(in crate::analysis) fn holders_in_other_roots(
+        &self,
+        in_sight: &[PathBuf],
+        kind: &str,
+    ) -> (Linker<'_>, Holders) {
+        let linker = Linker::new(*self, in_sight);
+        let holders = linker.holders(&Kinds::new(self, |name| name == kind), |_, _, _| Vec::new());
+        (linker, holders)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::holders::{Holders, Summary};
+use crate::analysis::planned::PlannedTree;
 use crate::analysis::{Analysis, PlanInput};
 use crate::eval::RootId;
 use crate::files::relative;
@@ -32,7 +33,7 @@ impl Analysis<'_> {
         file: &Path,
         visit: impl FnOnce(&OtherRoot, &Model) -> T,
     ) -> T {
-        let (tree, dir, _) = self.planned_tree(input);
+        let PlannedTree { tree, root: dir, .. } = self.planned_tree(input);
         // A file that lies apart from its source names its root better than its directory does,
         // unless it has one of the names that every root's has.
         let has_source = !tree.units[0].module.files.is_empty();

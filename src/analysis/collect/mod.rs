@@ -45,8 +45,8 @@ pub(crate) struct Collector {
     hidden: FxHashSet<String>,
     suppressed: FxHashSet<String>,
     used: FxHashSet<Use>,
-    /// The modules that were read, and whether their suppressions had the chance to be used.
-    modules: FxHashMap<PathBuf, (Arc<Module>, bool)>,
+    /// By directory.
+    modules: FxHashMap<PathBuf, ReadModule>,
     pub(super) roots: Vec<PathBuf>,
     disposable: FxHashSet<PathBuf>,
     /// What edits delete that other roots may hold.
@@ -55,25 +55,38 @@ pub(crate) struct Collector {
     pub gaps: Vec<Gap>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Checking {
+    Source,
+    Plan,
+}
+
+struct ReadModule {
+    module: Arc<Module>,
+    /// Its suppressions had the chance to be used, under every root that calls it.
+    is_judged: bool,
+}
+
 impl Collector {
-    pub(super) fn add_tree(&mut self, tree: &Tree, judges_suppressions: bool) {
+    pub(super) fn add_tree(&mut self, tree: &Tree, subject: Checking) {
         self.gaps.extend(tree.gaps.iter().cloned());
-        let is_whole =
-            tree.units.iter().all(|unit| !unit.module.gaps.iter().any(|gap| gap.kind.is_failure()));
-        for unit in tree
-            .units
-            .iter()
-            .filter(|unit| matches!(unit.origin, Origin::Local | Origin::Downloaded))
-        {
-            let is_judged = judges_suppressions && is_whole && unit.origin == Origin::Local;
-            self.modules
-                .entry(unit.module.dir.clone())
-                .or_insert_with(|| (Arc::clone(&unit.module), is_judged))
-                .1 &= is_judged;
+        // A suppression looks unused also where its finding could not be made.
+        let judges_suppressions =
+            subject == Checking::Source && !tree.units.iter().any(|unit| unit.module.is_broken());
+        for unit in &tree.units {
+            if matches!(unit.origin, Origin::Local | Origin::Downloaded) {
+                let is_judged = judges_suppressions && unit.origin == Origin::Local;
+                self.add_module(ReadModule { module: Arc::clone(&unit.module), is_judged });
+            }
         }
         // An outline of the user's can be broken too.
         let outlines = tree.units.iter().filter(|unit| unit.origin == Origin::Outline);
         self.gaps.extend(outlines.flat_map(|unit| &unit.module.gaps).cloned());
+    }
+
+    fn add_module(&mut self, read: ReadModule) {
+        let is_judged = read.is_judged;
+        self.modules.entry(read.module.dir.clone()).or_insert(read).is_judged &= is_judged;
     }
 
     pub(super) fn add_lifespan(&mut self, root: &Path, lifespan: Lifespan) {
@@ -188,9 +201,7 @@ impl Collector {
         self.hidden.extend(other.hidden);
         self.suppressed.extend(other.suppressed);
         self.used.extend(other.used);
-        for (dir, (module, is_judged)) in other.modules {
-            self.modules.entry(dir).or_insert((module, is_judged)).1 &= is_judged;
-        }
+        other.modules.into_values().for_each(|read| self.add_module(read));
         self.roots.extend(other.roots);
         self.deleting.extend(other.deleting);
         self.disposable.extend(other.disposable);
@@ -219,12 +230,12 @@ impl Collector {
 
     pub fn finish(mut self, analysis: &Analysis) -> Report {
         let modules = std::mem::take(&mut self.modules);
-        self.gaps.extend(modules.values().flat_map(|(module, _)| &module.gaps).cloned());
+        self.gaps.extend(modules.values().flat_map(|it| &it.module.gaps).cloned());
         Gap::tidy(&mut self.gaps);
         let mut judged: Vec<&Arc<Module>> = modules
             .values()
-            .filter(|(module, is_judged)| *is_judged && !module.suppressions.all.is_empty())
-            .map(|(module, _)| module)
+            .filter(|it| it.is_judged && !it.module.suppressions.all.is_empty())
+            .map(|it| &it.module)
             .collect();
         judged.sort_by_key(|module| &module.dir);
         for module in judged {
@@ -240,7 +251,7 @@ impl Collector {
         self.roots.dedup();
         let files: FxHashSet<&Path> = modules
             .values()
-            .flat_map(|(module, _)| &module.files)
+            .flat_map(|it| &it.module.files)
             .map(|file| file.path.as_path())
             .collect();
         let summary = Summary {
@@ -258,7 +269,7 @@ impl Collector {
             .filter(|gap| gap.kind.is_failure())
             .filter_map(|gap| Some(gap.location.as_ref()?.file.path.as_path()))
             .collect();
-        untouchable.extend(legacy_files(modules.values().map(|(module, _)| &**module), &findings));
+        untouchable.extend(legacy_files(modules.values().map(|it| &*it.module), &findings));
         for finding in &mut findings {
             finding.tidy();
             if !finding.remedies.iter().all(|remedy| {

@@ -12,10 +12,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::SharedLedger;
 use crate::cli::arguments::Run;
 use crate::cli::online::Asker;
+use crate::cli::plans::Named;
 use crate::cli::terminal::{Terminal, show};
 use crate::cli::threads::on_threads;
 use crate::cli::why::checkout;
-use crate::cli::why::given::{self, Given, Input};
+use crate::cli::why::given::{self, Given};
 use crate::diagnosis::Diagnosis;
 use crate::live::{Answer, Blocker, Target, Verdict};
 use crate::log::{Operation, Outcome};
@@ -161,7 +162,7 @@ impl Adviser {
             return answers;
         };
         let named = on_threads(|| {
-            given::open(&self.terminal, &[Input::State(&state)], |given| {
+            given::open(&self.terminal, &[Named::state(&state)], |given| {
                 Ok(given.name_owners(answers.clone()))
             })
         });

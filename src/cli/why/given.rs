@@ -1,32 +1,16 @@
 //! The plans and states that were given. They have the ids of addresses, the addresses of holders,
 //! and the deletes that come next.
 
-use std::path::{Path, PathBuf};
-
 use rustc_hash::FxHashSet;
 
 use crate::address::Address;
 use crate::analysis::{Analysis, PlanInput};
 use crate::cli::defaults::with_analysis;
+use crate::cli::plans::{Named, Texts};
 use crate::cli::terminal::Terminal;
 use crate::finding::Finding;
 use crate::live::{self, Answer, Target, TargetKind};
 use crate::model::{Model, Source, Stored, Values};
-use crate::plan::Plan;
-use crate::workspace::{decode, read_input};
-
-#[derive(Clone, Copy)]
-pub(in crate::cli) enum Input<'a> {
-    Plan(&'a Path),
-    State(&'a Path),
-}
-
-impl<'a> Input<'a> {
-    pub fn path(self) -> &'a Path {
-        let (Self::Plan(path) | Self::State(path)) = self;
-        path
-    }
-}
 
 #[derive(Default)]
 pub(in crate::cli) struct Given<'g, 'm> {
@@ -38,36 +22,19 @@ pub(in crate::cli) struct Given<'g, 'm> {
 /// Calls `then` with the inputs, each of whose layers borrows from the one before.
 pub(in crate::cli) fn open<T>(
     terminal: &Terminal,
-    inputs: &[Input],
+    inputs: &[Named],
     then: impl FnOnce(&Given) -> Result<T, String>,
 ) -> Result<T, String> {
     // With only ids, `why` needs no checkout, and so no settings that can be read.
     if inputs.is_empty() {
         return then(&Given::default());
     }
-    let names: Vec<String> = inputs.iter().map(|input| terminal.name(input.path())).collect();
-    let mut texts = Vec::new();
-    for (input, name) in inputs.iter().zip(&names) {
-        let bytes =
-            read_input(input.path()).map_err(|error| format!("cannot use {name}: {error}"))?;
-        texts.push(decode(&bytes).into_owned());
-    }
-    let nearby: Vec<Vec<PathBuf>> = inputs.iter().map(|it| nearby(terminal, it.path())).collect();
-    let mut plans = Vec::new();
-    for (index, input) in inputs.iter().enumerate() {
-        let plan = match input {
-            Input::Plan(_) => Plan::read(&texts[index]),
-            Input::State(_) => Plan::read_state(&texts[index]),
-        };
-        plans.push(plan.map_err(|cause| format!("cannot use {}: {cause}", names[index]))?);
-    }
-    let mut inputs = Vec::new();
-    for (index, plan) in plans.iter().enumerate() {
-        inputs.push(PlanInput { plan, name: &names[index], source: None, nearby: &nearby[index] });
-    }
+    let texts = inputs.iter().map(|it| it.read(terminal)).collect::<Result<Vec<_>, _>>()?;
+    let plans = texts.iter().map(Texts::parse).collect::<Result<Vec<_>, _>>()?;
+    let inputs: Vec<_> = texts.iter().zip(&plans).map(|(it, plan)| it.origin.input(plan)).collect();
     with_analysis(terminal, &terminal.cwd, None, |analysis| {
         let catalog = analysis.project.catalog();
-        let trees: Vec<_> = inputs.iter().map(|input| analysis.planned_tree(input).0).collect();
+        let trees: Vec<_> = inputs.iter().map(|input| analysis.planned_tree(input).tree).collect();
         let sources: Vec<_> = trees.iter().map(Source::new).collect();
         let values: Vec<_> = plans.iter().map(|plan| Values::new(plan, catalog)).collect();
         let stored: Vec<_> = values
@@ -82,14 +49,6 @@ pub(in crate::cli) fn open<T>(
             .collect();
         then(&Given { models: &models, inputs: &inputs })
     })
-}
-
-/// The directories that may be the source of a file.
-fn nearby(terminal: &Terminal, file: &Path) -> Vec<PathBuf> {
-    let beside = terminal.cwd.join(file).parent().and_then(|dir| terminal.resolve(dir).ok());
-    let mut dirs: Vec<PathBuf> = beside.into_iter().chain([terminal.cwd.clone()]).collect();
-    dirs.dedup();
-    dirs
 }
 
 fn stored_targets(model: &Model) -> Vec<Target> {
@@ -129,9 +88,7 @@ impl Given<'_, '_> {
     /// Gives each blocker its address in the first input that has it.
     pub fn name_owners(&self, mut answers: Vec<Answer>) -> Vec<Answer> {
         for model in self.models {
-            let mut own = unplaced(&answers);
-            live::attribute(model, &mut own);
-            let named = own.into_iter().flat_map(|answer| answer.blockers);
+            let named = live::as_named_by(model, &answers);
             let blockers = answers.iter_mut().flat_map(|answer| &mut answer.blockers);
             for (blocker, named) in blockers.zip(named) {
                 if blocker.address.is_none() {
@@ -193,15 +150,6 @@ impl Given<'_, '_> {
         let plans = self.inputs.iter().filter(|input| !input.plan.is_state);
         plans.flat_map(|input| analysis.check_plan(input, None).finish(analysis).findings).collect()
     }
-}
-
-/// A copy whose targets point into no model, since each model numbers its own objects.
-fn unplaced(answers: &[Answer]) -> Vec<Answer> {
-    let mut copy = answers.to_vec();
-    for answer in &mut copy {
-        answer.target.instance = None;
-    }
-    copy
 }
 
 fn vpc_of(answer: &Answer) -> Option<Target> {

@@ -5,20 +5,21 @@ pub(super) mod given;
 mod question;
 mod watch;
 
-use self::given::{Given, Input};
+use self::given::Given;
 use self::question::Question;
 use super::Exit;
 use super::arguments::{Why, WhyFormat};
 use super::online::{Asker, waiting};
+use super::plans::Named;
 use super::terminal::{Terminal, say, show};
 use crate::live::{Answer, Target, Verdict};
 use crate::report::Explanation;
 
 pub(super) fn run(terminal: &Terminal, arguments: &Why) -> Result<Exit, String> {
-    let plans = arguments.plan.iter().map(|path| Input::Plan(path));
-    let inputs: Vec<Input> =
-        plans.chain(arguments.state.iter().map(|it| Input::State(it))).collect();
-    let piped = inputs.iter().filter(|input| input.path() == "-").count()
+    let plans = arguments.plan.iter().map(|path| Named::plan(path));
+    let inputs: Vec<Named> =
+        plans.chain(arguments.state.iter().map(|path| Named::state(path))).collect();
+    let piped = arguments.plan.iter().chain(&arguments.state).filter(|path| *path == "-").count()
         + arguments.targets.iter().filter(|text| *text == "-").count();
     if piped > 1 {
         return Err("only one input can come from standard input".into());

@@ -1,10 +1,7 @@
 //! Sets the lines of an explanation as plain text or as Markdown.
 
-use crate::report::markdown::{code, prose};
+use crate::report::markdown::{BUDGET, fence, prose};
 use crate::words::printable;
-
-/// GitHub refuses a comment of more than 65,536 characters.
-const MARKDOWN_BUDGET: usize = 55_000;
 
 /// The number is how deep a line is under its heading, from 1.
 pub(super) enum Line {
@@ -42,7 +39,7 @@ pub(super) fn markdown(lines: &[Line]) -> String {
     let indent = |depth: usize| "  ".repeat(depth - 1);
     let is_code = |line: &Line| matches!(line, Line::Code(..));
     for run in lines.chunk_by(|a, b| is_code(a) && is_code(b)) {
-        if page.len() > MARKDOWN_BUDGET {
+        if page.len() > BUDGET {
             return page + "\nThe text report has the rest.\n";
         }
         match &run[0] {
@@ -74,6 +71,6 @@ fn block(run: &[Line], indent: &str) -> String {
             body += &format!("{indent}{}\n", printable(text));
         }
     }
-    let fence = "`".repeat(2 + code(&body).bytes().take_while(|&byte| byte == b'`').count());
+    let fence = fence(&body);
     format!("{indent}{fence}\n{body}{indent}{fence}\n")
 }

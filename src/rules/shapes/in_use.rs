@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::in_use_ways;
 use crate::catalog::{Field, Holder, OnChange, TraitName};
 use crate::finding::{Draft, Mention, MergeKey, Part, Problem, Risk};
-use crate::level::{Confidence, Severity};
+use crate::level::Severity;
 use crate::model::{
-    Action, Assumption, Evidence, Holding, InstanceId, Model, Obstacle, kind, surest,
+    Action, Assumption, Evidence, Holding, InstanceId, Model, Obstacle, drop_doubtful, kind, surest,
 };
 use crate::rules::{Rule, emr_revoke_rules};
 
@@ -186,11 +186,7 @@ fn blocked(
     all: &[&Holding],
     mut blockers: Vec<Blocker>,
 ) -> Option<Draft> {
-    // A doubtful holder is not named beside a sure one.
-    let is_sure = |it: &Blocker| it.evidence.confidence() > Confidence::Possible;
-    if blockers.iter().any(is_sure) {
-        blockers.retain(is_sure);
-    }
+    drop_doubtful(&mut blockers, |it| &it.evidence);
     blockers.sort_by_key(|it| (Reverse(it.obstacle), it.holding.holder));
     blockers.dedup_by_key(|it| it.holding.holder);
     let worst = blockers.first()?.obstacle;

@@ -30,7 +30,7 @@ pub(super) fn for_blocked_delete(
     if blockers.iter().all(|it| is_left_behind(model, it)) {
         let mut ways = vec![Way::Restore(vec![target])];
         for holder in holdings.iter().map(|it| it.holder) {
-            let is_forgotten = is_forgotten(model, holder);
+            let is_forgotten = model.is_forgotten(holder);
             ways.push(if is_forgotten {
                 Way::ReallyDelete(holder)
             } else {
@@ -82,16 +82,12 @@ pub(super) fn before_a_replacement(
 /// Whether the holder stays in AWS, and no update could have it let go first.
 fn is_left_behind(model: &Model, blocker: &Blocker) -> bool {
     let Holding { holder, hold, target, .. } = *blocker.holding;
-    if is_forgotten(model, holder) && model.skipped_delete(holder).is_some() {
+    if model.is_forgotten(holder) && model.skipped_delete(holder).is_some() {
         return true;
     }
     // Moving a subnet to another VPC would replace all that is in it.
-    let is_fixed = is_forgotten(model, holder) || model.is_of_kind(target, kind::VPC);
+    let is_fixed = model.is_forgotten(holder) || model.is_of_kind(target, kind::VPC);
     blocker.obstacle == Obstacle::Stays && hold.change == OnChange::Replace && is_fixed
-}
-
-fn is_forgotten(model: &Model, instance: InstanceId) -> bool {
-    matches!(model.action(instance), Some(Action::Forget | Action::ForgetThenCreate))
 }
 
 fn can_coexist(model: &Model, target: InstanceId) -> bool {

@@ -40,13 +40,23 @@ pub(in crate::rules) fn any_of(
     evidence: &Evidence,
     candidates: &[Found],
 ) -> Vec<Found> {
+    if candidates.iter().any(|it| model.can_outlive(user, it.instance) == Truth::No) {
+        return Vec::new();
+    }
+    all_of(model, user, evidence, candidates)
+}
+
+/// Those of the parts that are not sure to outlast `user`, which needs every one.
+pub(in crate::rules) fn all_of(
+    model: &Model,
+    user: InstanceId,
+    evidence: &Evidence,
+    parts: &[Found],
+) -> Vec<Found> {
     let mut needed = Vec::new();
-    for candidate in candidates {
-        if model.can_outlive(user, candidate.instance) == Truth::No {
-            return Vec::new();
-        }
-        if let Some(evidence) = evidence.and(&candidate.evidence) {
-            needed.push(Found { instance: candidate.instance, evidence });
+    for part in parts {
+        if let Some(evidence) = evidence.and(&part.evidence) {
+            needed.push(Found { instance: part.instance, evidence });
         }
     }
     unordered(model, user, needed)

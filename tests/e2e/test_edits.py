@@ -1,7 +1,8 @@
 """Holds the actions that `--base` predicts against real plans of seeded random edits.
 
 Two bases are applied against moto. Their state is copied once for each edit, so that one plan
-covers them all. EDITS and EDIT_SEED in the environment choose other edits.
+covers them all. EDITS and EDIT_SEED in the environment choose other edits. A few seeds, such
+as 11, make an edit for which Terraform itself finds a cycle, and then there is no plan.
 """
 
 import json

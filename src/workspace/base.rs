@@ -252,9 +252,9 @@ impl State {
     }
 }
 
-/// Git converts every line of a file. A single such line was typed or pasted.
-fn is_all_crlf(text: &str) -> bool {
-    text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count()
+/// Git converts every line of a file. A few that end the other way were typed or pasted.
+fn is_mostly_crlf(text: &str) -> bool {
+    2 * text.matches("\r\n").count() > text.matches('\n').count()
 }
 
 fn not_fetched() -> io::Error {
@@ -282,7 +282,7 @@ impl Files for Base {
         }
         // Terraform ran on a checkout, in which git may have turned each line end into CRLF.
         let text = decode(&blob).into_owned();
-        let is_converted = !text.contains('\r') && now.is_ok_and(|now| is_all_crlf(&now));
+        let is_converted = !text.contains('\r') && now.is_ok_and(|now| is_mostly_crlf(&now));
         Ok(if is_converted { text.replace('\n', "\r\n") } else { text })
     }
 

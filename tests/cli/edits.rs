@@ -177,8 +177,10 @@ fn a_checkout_in_another_encoding_is_no_edit() {
         sandbox.write("main.tf", saved);
         sandbox.run("check --base HEAD --strict").says(0, "Nothing found");
     }
-    sandbox.write("main.tf", text + "# One pasted line.\r\n");
-    sandbox.run("check --base HEAD --strict").says(0, "Nothing found");
+    for mixed in [text.replace('\n', "\r\n") + "# Pasted.\n", text + "# Pasted.\r\n"] {
+        sandbox.write("main.tf", mixed);
+        sandbox.run("check --base HEAD --strict").says(0, "Nothing found");
+    }
 }
 
 #[cfg(unix)]

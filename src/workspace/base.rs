@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -30,6 +30,8 @@ pub(crate) struct Base {
     tips: Tips,
     /// `None` before the first commit.
     commit: Option<String>,
+    /// Listed once, since an editor asks at every keystroke.
+    files: OnceLock<Vec<PathBuf>>,
     disk: Disk,
     state: Mutex<State>,
 }
@@ -103,7 +105,14 @@ impl Base {
             assumed: BTreeSet::new(),
             fallback,
         };
-        Ok(Self { repository, tips, commit, disk: Disk::default(), state: Mutex::new(state) })
+        Ok(Self {
+            repository,
+            tips,
+            commit,
+            files: OnceLock::new(),
+            disk: Disk::default(),
+            state: Mutex::new(state),
+        })
     }
 
     /// False once a commit, a checkout or a fetch has moved what the base was worked out from.
@@ -127,10 +136,12 @@ impl Base {
     }
 
     /// The path of each file of the commit, without those of submodules.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let Some(commit) = &self.commit else { return Vec::new() };
-        let listing = self.repository.ask(&["ls-tree", "-r", "-z", "--name-only", commit]);
-        paths_in(&listing.unwrap_or_default(), &self.repository.top)
+    pub fn files(&self) -> &[PathBuf] {
+        let Some(commit) = &self.commit else { return &[] };
+        self.files.get_or_init(|| {
+            let listing = self.repository.ask(&["ls-tree", "-r", "-z", "--name-only", commit]);
+            paths_in(&listing.unwrap_or_default(), &self.repository.top)
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

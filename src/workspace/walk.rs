@@ -85,10 +85,13 @@ pub(super) fn configuration_under(project: &Project, top: &Path) -> (Vec<PathBuf
 }
 
 /// Those of some files that a walk of the whole repository would list, if they were on disk.
-pub(super) fn configuration_among(project: &Project, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+pub(super) fn configuration_among(project: &Project, files: &[PathBuf]) -> Vec<PathBuf> {
     let walk = Walk { project, top: &project.base };
-    files.retain(|file| file.starts_with(walk.top) && walk.is_wanted(file));
     files
+        .iter()
+        .filter(|file| file.starts_with(walk.top) && walk.is_wanted(file))
+        .cloned()
+        .collect()
 }
 
 struct Walk<'a> {

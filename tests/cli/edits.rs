@@ -22,6 +22,12 @@ fn hanging() -> String {
     SERVER.replace("\"Web\"", "\"Web servers\"")
 }
 
+/// A root whose group takes its description from `var.text`.
+fn described_by_input() -> String {
+    SERVER.replace("\"Web\"", "var.text")
+        + "variable \"text\" {}\nprovider \"aws\" { region = \"a\" }\n"
+}
+
 impl Sandbox {
     /// A real repository with no commit.
     fn repository(files: &[(&str, &str)]) -> Self {
@@ -205,8 +211,7 @@ fn links_and_submodules_are_read_as_the_base_had_them() {
 
 #[test]
 fn each_environment_is_compared_and_its_other_lines_are_not_shown() {
-    let root = SERVER.replace("\"Web\"", "var.text")
-        + "variable \"text\" {}\nprovider \"aws\" { region = \"a\" }\n";
+    let root = described_by_input();
     let values = |text: &str| format!("password = \"hunter2\"\ntext = \"{text}\"\n");
     let sandbox = Sandbox::committed(&[("main.tf", &root), ("envs/prod.tfvars", &values("a"))]);
     sandbox.write("envs/prod.tfvars", values("b"));
@@ -222,8 +227,7 @@ fn each_environment_is_compared_and_its_other_lines_are_not_shown() {
 
 #[test]
 fn new_environments_are_compared_with_no_other() {
-    let root = SERVER.replace("\"Web\"", "var.text")
-        + "variable \"text\" {}\nprovider \"aws\" { region = \"a\" }\n";
+    let root = described_by_input();
     let values = |text: &str| format!("text = \"{text}\"\n");
     let sandbox = Sandbox::committed(&[("main.tf", &root), ("prod.tfvars", &values("a"))]);
     sandbox.write("dev.tfvars", values("b"));
